@@ -1,0 +1,62 @@
+package cache
+
+// Strategy names one way to cache.
+type Strategy string
+
+// Profile describes a strategy in words, and declares its guarantees. The
+// conformance suite holds each strategy to them.
+type Profile struct {
+	Strategy Strategy
+	// How says in two sentences how it works.
+	How string
+
+	// The columns of the table for choosing.
+	LoadsPerExpiry string
+	WhoWaits       string
+	Staleness      string
+	WithoutRedis   string
+	Cost           string
+
+	Guarantees Guarantee
+	tier       tier
+}
+
+// Guarantee is a set of promises.
+type Guarantee uint
+
+const (
+	// OneLoadPerInstance means that simultaneous readers of a cold key in one
+	// process share one load.
+	OneLoadPerInstance Guarantee = 1 << iota
+	// OneLoadPerFleet means that they do so across processes too.
+	OneLoadPerFleet
+	// SharedWrites means that, with no load in flight, the next read on any
+	// instance sees a write.
+	SharedWrites
+	// NoOutdatedReads means that no read sent after a write was acknowledged
+	// returns an older value, whatever loads are in flight or links are cut.
+	NoOutdatedReads
+	// SurvivesRollback extends NoOutdatedReads to a Redis that comes back with
+	// older data: from a snapshot, or as a promoted replica.
+	SurvivesRollback
+	// StaleIfError means that an expired value is served while the origin fails.
+	StaleIfError
+	// DurableWrites means that an acknowledged write is in the origin.
+	DurableWrites
+)
+
+// Promises reports whether the strategy gives all of g.
+func (p Profile) Promises(g Guarantee) bool { return p.Guarantees&g == g }
+
+// UsesRedis reports whether the strategy needs Config.Redis.
+func (p Profile) UsesRedis() bool { return p.tier >= plainRedis }
+
+// tier is where a strategy keeps values, which decides the add-ons that fit.
+type tier int
+
+const (
+	nowhere     tier = iota
+	memoryOnly       // in this process alone
+	plainRedis       // under keys that anybody may set
+	fencedRedis      // behind a token that a write revokes
+)

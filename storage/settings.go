@@ -1,0 +1,56 @@
+package storage
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+// Settings are what a user can tune on a cache over the catalogue. The same
+// struct is the command line's flags and a saved run's record of them.
+type Settings struct {
+	TTL      time.Duration `json:"ttl_ns" name:"ttl" default:"3s" env:"STAMPEDE_TTL" help:"How long a cached value stays fresh."`
+	LoadTime time.Duration `json:"load_time_ns" default:"500ms" env:"STAMPEDE_LOAD_TIME" help:"Pad every origin load to this; 0 leaves only the real queries."`
+	Beta     float64       `json:"beta" default:"1" env:"STAMPEDE_BETA" help:"How early probabilistic refreshes."`
+	MemoryMB int           `json:"memory_mb" name:"memory-mb" default:"64" env:"STAMPEDE_MEMORY_MB" help:"Local memory of each strategy that keeps objects, in MiB."`
+	Codec    string        `json:"codec" default:"goccy" env:"STAMPEDE_CODEC" help:"JSON library for values in Redis: goccy or std."`
+
+	Jitter      float64       `json:"jitter,omitempty" env:"STAMPEDE_JITTER" type:"share" help:"Spread each TTL by this share either way, such as 0.1 or 10%."`
+	NegativeTTL time.Duration `json:"negative_ttl_ns,omitempty" name:"negative-ttl" env:"STAMPEDE_NEGATIVE_TTL" help:"Remember for this long that an item does not exist."`
+	Bloom       bool          `json:"bloom,omitempty" env:"STAMPEDE_BLOOM" help:"Keep absent ids from the database with a Bloom filter."`
+	Copies      int           `json:"copies,omitempty" env:"STAMPEDE_COPIES" help:"Store each value under this many keys."`
+	OriginLimit int           `json:"origin_limit,omitempty" env:"STAMPEDE_ORIGIN_LIMIT" help:"Shed loads beyond this many at once, per strategy and instance."`
+	Warm        int           `json:"warm,omitempty" env:"STAMPEDE_WARM" help:"Load this many of the hottest items before taking traffic."`
+}
+
+// DefaultSettings are those of the first article's experiment.
+func DefaultSettings() Settings {
+	return Settings{TTL: 3 * time.Second, LoadTime: 500 * time.Millisecond, Beta: 1, MemoryMB: 64, Codec: "goccy"}
+}
+
+// Limits on Settings.
+const (
+	MaxTTL      = 365 * 24 * time.Hour
+	MaxLoadTime = time.Minute
+	MaxMemoryMB = 16 << 10
+	MaxWarm     = 10_000
+)
+
+// Check names the first setting that is out of range.
+func (s Settings) Check() error {
+	switch {
+	case s.TTL < time.Millisecond || s.TTL > MaxTTL:
+		return fmt.Errorf("--ttl must be between 1ms and a year, not %v", s.TTL)
+	case s.LoadTime < 0 || s.LoadTime > MaxLoadTime:
+		return fmt.Errorf("--load-time must be between 0 and %v, not %v", MaxLoadTime, s.LoadTime)
+	case !(s.Beta > 0) || math.IsInf(s.Beta, 0):
+		return fmt.Errorf("--beta must be above 0, not %v", s.Beta)
+	case s.MemoryMB < 1 || s.MemoryMB > MaxMemoryMB:
+		return fmt.Errorf("--memory-mb must be between 1 and %d, not %d", MaxMemoryMB, s.MemoryMB)
+	case s.Codec != "goccy" && s.Codec != "std":
+		return fmt.Errorf("--codec must be goccy or std, not %q", s.Codec)
+	case s.Warm < 0 || s.Warm > MaxWarm:
+		return fmt.Errorf("--warm must be between 0 and %d, not %d", MaxWarm, s.Warm)
+	}
+	return nil
+}
