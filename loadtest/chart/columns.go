@@ -1,0 +1,82 @@
+package chart
+
+import "github.com/stampede/stampede/loadtest"
+
+// column is one bucket, or several where they would be too thin to see. It
+// keeps the worst of them and not their mean, which would flatten a burst.
+type column struct {
+	startMS, endMS int64
+	shown          map[loadtest.Outcome]int64 // the outcomes of its most troubled bucket
+	seen           map[loadtest.Outcome]bool  // in any of its buckets
+	inFlight       int64
+	p50MS, p99MS   float64
+	outdated       bool
+	unfinished     bool
+}
+
+// columnSpans are the round lengths of a column, in milliseconds.
+var columnSpans = []int64{100, 200, 500, 1000, 2000, 5000, 10_000, 15_000, 30_000, 60_000}
+
+// columnSpan is the shortest length at which a column is about a pixel wide.
+func columnSpan(windowMS int64, pixels float64) int64 {
+	const thinnest = 0.9
+	needed := float64(windowMS) / pixels * thinnest
+	for _, span := range columnSpans {
+		if float64(span) >= needed {
+			return span
+		}
+	}
+	return int64(roundStep(needed/60_000)) * 60_000
+}
+
+// merge groups buckets at multiples of spanMS, so that the columns of a moving
+// window keep their shape from one drawing to the next.
+func merge(buckets []loadtest.Bucket, spanMS int64) []column {
+	var columns []column
+	for _, b := range buckets {
+		if n := len(columns); n == 0 || columns[n-1].startMS/spanMS != b.StartMS/spanMS {
+			columns = append(columns, column{startMS: b.StartMS, seen: map[loadtest.Outcome]bool{}})
+		}
+		columns[len(columns)-1].absorb(b)
+	}
+	return columns
+}
+
+func (c *column) absorb(b loadtest.Bucket) {
+	c.endMS = b.StartMS + bucketMS
+	if worse(b.Outcomes, c.shown) {
+		c.shown = b.Outcomes
+	}
+	for outcome, n := range b.Outcomes {
+		if n > 0 {
+			c.seen[outcome] = true
+		}
+	}
+	c.inFlight = max(c.inFlight, b.InFlight)
+	c.p50MS, c.p99MS = max(c.p50MS, b.P50MS), max(c.p99MS, b.P99MS)
+	c.outdated = c.outdated || b.Outdated > 0
+	c.unfinished = c.unfinished || b.Unfinished
+}
+
+// worse prefers the bucket with more trouble, and then the busier one.
+func worse(a, b map[loadtest.Outcome]int64) bool {
+	allA, allB := sum(a, loadtest.Outcomes...), sum(b, loadtest.Outcomes...)
+	troubleA := allA - sum(a, loadtest.Hit, loadtest.Write, loadtest.Unlabelled)
+	troubleB := allB - sum(b, loadtest.Hit, loadtest.Write, loadtest.Unlabelled)
+	return troubleA > troubleB || troubleA == troubleB && allA > allB
+}
+
+// stretches cuts columns into the unbroken stretches for which keep is true.
+func stretches(columns []column, keep func(column) bool) [][]column {
+	var found [][]column
+	for i, c := range columns {
+		switch last := len(found) - 1; {
+		case !keep(c):
+		case i > 0 && keep(columns[i-1]) && columns[i-1].endMS == c.startMS:
+			found[last] = columns[i-len(found[last]) : i+1]
+		default:
+			found = append(found, columns[i:i+1])
+		}
+	}
+	return found
+}

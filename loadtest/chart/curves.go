@@ -1,0 +1,106 @@
+package chart
+
+import (
+	"math"
+	"slices"
+
+	"github.com/stampede/stampede/loadtest"
+)
+
+const curvesHeight = 190
+
+// Curves draws lines over one x axis. On a log scale, values of zero or less
+// lie on the bottom edge.
+func Curves(curves loadtest.Curves, width int) *Figure {
+	const fewPoints = 24
+	f := titled(curves.Title, width)
+	caption := curves.YLabel
+	if curves.LogY {
+		caption += " (log scale)"
+	}
+	f.paragraph(quietText, caption)
+	f.description += ": " + caption + " over " + curves.XLabel
+
+	p := panel{box: box{leftMargin, f.height + 10, f.width - rightMargin, f.height + 10 + curvesHeight}}
+	p.across, p.up = curveScales(curves, (p.right-p.left)/56)
+	f.grid(p)
+	f.baseline(p)
+	var keys []key
+	for i, curve := range curves.Curves {
+		c := curveColors[i%len(curveColors)]
+		keys = append(keys, key{curve.Label, lineSwatch, c})
+		var line []point
+		for _, v := range finitePoints(curve) {
+			line = append(line, point{p.x(v.x), p.y(v.y)})
+		}
+		f.add(solid, c, 1.75, thin(line))
+		if len(line) <= fewPoints {
+			f.add(dotted, c, dotSize+1, line)
+		}
+	}
+	f.tickLabels(p)
+	f.write(quietText.anchored(atMiddle), point{(p.left + p.right) / 2, f.height + 10}, quietText.shorten(curves.XLabel, p.right-p.left))
+	f.height += quietText.lineHeight()
+	f.legend(keys, leftMargin)
+	return f
+}
+
+func finitePoints(curve loadtest.Curve) []point {
+	var points []point
+	for i := range min(len(curve.X), len(curve.Y)) {
+		if finite(curve.X[i]) && finite(curve.Y[i]) {
+			points = append(points, point{curve.X[i], curve.Y[i]})
+		}
+	}
+	return points
+}
+
+func curveScales(curves loadtest.Curves, intervals float64) (across, up scale) {
+	var xs, ys []float64
+	for _, curve := range curves.Curves {
+		for _, p := range finitePoints(curve) {
+			xs = append(xs, p.x)
+			if p.y > 0 || !curves.LogY {
+				ys = append(ys, p.y)
+			}
+		}
+	}
+	left, right := extent(xs)
+	low, high := extent(ys)
+	across = linearScale(left, right, intervals)
+	if curves.LogY {
+		// Reaching below the least value keeps it apart from the zeros.
+		return across, logScale(low*0.9, high, 6, shortNumber)
+	}
+	return across, linearScale(min(low, 0), high+0.08*math.Abs(high), 6)
+}
+
+func extent(values []float64) (low, high float64) {
+	if len(values) == 0 {
+		return 1, 1
+	}
+	return slices.Min(values), slices.Max(values)
+}
+
+// thin keeps, of the points in one pixel column, the first, the highest, the
+// lowest and the last: all that can be seen of them.
+func thin(line []point) []point {
+	var kept []point
+	for len(line) > 0 {
+		highest, lowest, last := 0, 0, 0
+		for i := 1; i < len(line) && math.Floor(line[i].x) == math.Floor(line[0].x); i++ {
+			if line[i].y < line[highest].y {
+				highest = i
+			}
+			if line[i].y > line[lowest].y {
+				lowest = i
+			}
+			last = i
+		}
+		for _, i := range slices.Compact([]int{0, min(highest, lowest), max(highest, lowest), last}) {
+			kept = extend(kept, line[i])
+		}
+		line = line[last+1:]
+	}
+	return kept
+}

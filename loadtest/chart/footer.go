@@ -1,0 +1,71 @@
+package chart
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/loadtest"
+)
+
+// Conditions describes the workload and the settings of arms, a line for each.
+// Where the arms differ, a line names those that it applies to.
+func Conditions(arms ...loadtest.Arm) []string {
+	workloads := PerArm(arms, func(arm loadtest.Arm) []string {
+		if arm.Instances > 1 {
+			return []string{arm.Workload.String() + ", " + Count(int64(arm.Instances), "instance")}
+		}
+		return []string{arm.Workload.String()}
+	})
+	settings := PerArm(arms, func(arm loadtest.Arm) []string {
+		if arm.Settings == nil {
+			return []string{arm.URL}
+		}
+		return []string{arm.Settings.String()}
+	})
+	return append(workloads, settings...)
+}
+
+// PerArm gathers what is said of each arm, and states each remark once: after
+// the names of its arms, unless it holds for them all.
+func PerArm(arms []loadtest.Arm, remarks func(loadtest.Arm) []string) []string {
+	var lines []string
+	names := map[string][]string{}
+	for _, arm := range arms {
+		for _, line := range remarks(arm) {
+			if line != "" && names[line] == nil {
+				lines = append(lines, line)
+			}
+			if !slices.Contains(names[line], arm.Name) {
+				names[line] = append(names[line], arm.Name)
+			}
+		}
+	}
+	for i, line := range lines {
+		if len(names[line]) < len(arms) {
+			lines[i] = strings.Join(names[line], ", ") + ": " + line
+		}
+	}
+	return lines
+}
+
+// LagWarning names the arms whose generator lagged, or is empty if none did.
+func LagWarning(arms ...loadtest.Arm) string {
+	var late []string
+	for _, arm := range arms {
+		if arm.Totals.Lagged {
+			late = append(late, arm.Name+" ("+Millis(arm.Totals.LagP99MS)+" late at p99)")
+		}
+	}
+	if late == nil {
+		return ""
+	}
+	return "The generator lagged, which distorts the figures of " + strings.Join(late, ", ") + "."
+}
+
+func (f *Figure) footer(run *loadtest.Run, arms []loadtest.Arm) {
+	f.paragraph(quietText, strings.Join(append(Conditions(arms...), run.Environment.String()), " · "))
+	f.paragraph(alertText, LagWarning(arms...))
+	if run.Interrupted {
+		f.paragraph(alertText, "The run was interrupted.")
+	}
+}

@@ -1,0 +1,142 @@
+package chart
+
+import (
+	"image/color"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stampede/stampede/loadtest"
+)
+
+type swatch int
+
+const (
+	boxSwatch swatch = iota
+	lineSwatch
+	triangleSwatch
+	hatchSwatch
+)
+
+const swatchRoom = 16
+
+// key is one entry of a legend.
+type key struct {
+	text   string
+	swatch swatch
+	color  color.NRGBA
+}
+
+// legend appends keys at the bottom of the figure, in as many lines as needed.
+func (f *Figure) legend(keys []key, left float64) {
+	x := left
+	for _, k := range keys {
+		k.text = plainText.shorten(k.text, f.width-left-swatchRoom)
+		width := swatchRoom + plainText.width(k.text)
+		if x > left && x+width > f.width {
+			x = left
+			f.height += plainText.lineHeight()
+		}
+		f.key(k, point{x, f.height + 13})
+		x += width + 12
+	}
+	f.height += plainText.lineHeight()
+}
+
+// key draws a swatch and its text, on the baseline that starts at the point.
+func (f *Figure) key(k key, at point) {
+	square := box{at.x, at.y - 10, at.x + 11, at.y + 1}
+	switch k.swatch {
+	case boxSwatch:
+		f.fill(k.color, square.corners())
+	case lineSwatch:
+		f.add(solid, k.color, 2, []point{{at.x, at.y - 4}, {at.x + 12, at.y - 4}})
+	case triangleSwatch:
+		f.fill(k.color, triangle(point{at.x + 6, at.y - 8}))
+	case hatchSwatch:
+		f.hatch(square)
+	}
+	f.write(plainText, point{at.x + swatchRoom, at.y}, k.text)
+}
+
+func triangle(tip point) []point {
+	return []point{tip, {tip.x + 3.5, tip.y + 7}, {tip.x - 3.5, tip.y + 7}}
+}
+
+func (f *Figure) hatch(b box) {
+	var lines [][]point
+	for y := b.top + 1.5; y < b.bottom; y += 4 {
+		lines = append(lines, []point{{b.left, y}, {b.right, y}})
+	}
+	f.fill(veil, b.corners())
+	f.add(solid, steel, 1, lines...)
+}
+
+// keys name what the strips show, and nothing else.
+func (s strips) keys() []key {
+	var keys []key
+	for _, outcome := range loadtest.Outcomes {
+		if slices.ContainsFunc(s.columns, func(c column) bool { return c.seen[outcome] }) {
+			keys = append(keys, key{outcomeName(outcome, s.arm.Totals), boxSwatch, outcomeColors[outcome]})
+		}
+	}
+	if slices.ContainsFunc(s.columns, func(c column) bool { return c.outdated }) {
+		keys = append(keys, key{"outdated read", triangleSwatch, vermilion})
+	}
+	if slices.ContainsFunc(s.columns, func(c column) bool { return c.unfinished }) {
+		keys = append(keys, key{text: "unfinished", swatch: hatchSwatch})
+	}
+	return keys
+}
+
+// usualCodes are the statuses with which Stampede's own service answers a read.
+var usualCodes = map[loadtest.Outcome]int{
+	loadtest.Hit:    http.StatusOK,
+	loadtest.Waited: http.StatusOK,
+	loadtest.Stale:  http.StatusOK,
+	loadtest.Miss:   http.StatusCreated,
+	loadtest.Bypass: http.StatusCreated,
+	loadtest.Early:  http.StatusAccepted,
+}
+
+// outcomeName is "201 miss", or just "miss" if the codes seen do not bear that out.
+func outcomeName(outcome loadtest.Outcome, totals loadtest.Totals) string {
+	word := strings.ReplaceAll(string(outcome), "_", " ")
+	if code, known := statusOf(outcome, totals); known {
+		return strconv.Itoa(code) + " " + word
+	}
+	return word
+}
+
+func statusOf(outcome loadtest.Outcome, totals loadtest.Totals) (code int, known bool) {
+	var answers, failures []int
+	for code := range totals.Codes {
+		if code == 0 || code >= http.StatusBadRequest && code != http.StatusNotFound {
+			failures = append(failures, code)
+		} else {
+			answers = append(answers, code)
+		}
+	}
+	switch {
+	case outcome == loadtest.GeneratorError:
+		return 0, false
+	case outcome == loadtest.ServerError:
+		if len(failures) != 1 {
+			return 0, false
+		}
+		return failures[0], failures[0] != 0 && totals.Codes[failures[0]] == totals.Outcomes[outcome]
+	case len(answers) == 1:
+		return answers[0], true
+	case totals.Codes[http.StatusNotFound] > 0: // A hit or a miss may have been a 404.
+		return 0, false
+	}
+	code, known = usualCodes[outcome]
+	var claimed int64
+	for other, usual := range usualCodes {
+		if usual == code {
+			claimed += totals.Outcomes[other]
+		}
+	}
+	return code, known && claimed > 0 && totals.Codes[code] >= claimed
+}

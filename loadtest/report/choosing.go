@@ -1,0 +1,23 @@
+package report
+
+import (
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+// ChoosingMarkdown is the table for choosing a strategy, in Markdown.
+func ChoosingMarkdown() string { return choosingGrid().Markdown() }
+
+func choosingGrid() grid {
+	g := grid{Header: []string{"Strategy", "Loads per expiry", "Who waits", "Staleness", "Without Redis", "Cost"}}
+	for _, p := range cache.Profiles() {
+		g.Rows = append(g.Rows, []string{string(p.Strategy), p.LoadsPerExpiry, p.WhoWaits, p.Staleness, p.WithoutRedis, p.Cost})
+	}
+	return g
+}
+
+// profileOf is the zero Profile for an outside endpoint.
+func profileOf(arm loadtest.Arm) cache.Profile {
+	profile, _ := cache.Strategy(arm.Strategy).Profile()
+	return profile
+}

@@ -1,0 +1,49 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/chart"
+)
+
+// notes are what a reader must know to trust a run's figures.
+func notes(run *loadtest.Run) []string {
+	var all []string
+	if run.Interrupted {
+		all = append(all, "The run was interrupted; the figures cover what was measured until then.")
+	}
+	if warning := chart.LagWarning(run.Arms...); warning != "" {
+		all = append(all, warning)
+	}
+	all = append(all, chart.PerArm(run.Arms, func(arm loadtest.Arm) []string { return arm.Notes })...)
+	for _, arm := range run.Arms {
+		if note := errorNote(arm.Totals); note != "" {
+			all = append(all, arm.Name+": "+note)
+		}
+	}
+	return all
+}
+
+// errorNote tells the server's errors from the generator's, and gives their causes.
+func errorNote(totals loadtest.Totals) string {
+	server, generator := totals.Outcomes[loadtest.ServerError], totals.Outcomes[loadtest.GeneratorError]
+	if server+generator == 0 && len(totals.Errors) == 0 {
+		return ""
+	}
+	note := fmt.Sprintf("%s of the server, %s of the generator", chart.Count(server, "error"), count(&generator))
+	causes := slices.SortedFunc(maps.Keys(totals.Errors), func(a, b string) int {
+		return cmp.Or(cmp.Compare(totals.Errors[b], totals.Errors[a]), cmp.Compare(a, b))
+	})
+	for i, cause := range causes {
+		causes[i] = count(new(totals.Errors[cause])) + " × " + cause
+	}
+	if len(causes) > 0 {
+		note += " (" + strings.Join(causes, "; ") + ")"
+	}
+	return note + "."
+}

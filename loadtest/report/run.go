@@ -1,0 +1,126 @@
+// Package report presents runs and findings: as a table for the terminal, as
+// pictures, and as pages that need no network.
+package report
+
+import (
+	"html/template"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/chart"
+)
+
+const (
+	pageFile       = "report.html"
+	comparisonFile = "comparison.png"
+
+	// Fewer strategies than this are compared at a glance, without a ranking.
+	fewestRanked = 5
+)
+
+// WriteRun writes into dir a PNG for each arm, comparison.png and report.html.
+func WriteRun(dir string, run *loadtest.Run) error {
+	out := &folder{dir: dir}
+	writeArmPictures(out, "", run)
+	out.write(pageFile, page("run.html", runView{run}))
+	return out.err
+}
+
+func writeArmPictures(out *folder, subfolder string, run *loadtest.Run) {
+	if len(run.Arms) == 0 {
+		return
+	}
+	shared := chart.SharedAxes(run.Arms...)
+	for _, arm := range run.Arms {
+		axes := shared
+		if run.Experiment != "" { // Its arms may differ a hundredfold in rate or length.
+			axes = chart.SharedAxes(arm)
+		}
+		out.write(path.Join(subfolder, arm.Name+".png"), chart.Comparison(run, axes, arm).PNG)
+	}
+	out.write(path.Join(subfolder, comparisonFile), chart.Comparison(run, shared, run.Arms...).PNG)
+}
+
+// runView gives templates the parts of a run.
+type runView struct{ *loadtest.Run }
+
+func (v runView) Heading() string {
+	var names []string
+	for _, arm := range v.Arms {
+		names = append(names, arm.Name)
+	}
+	switch n := len(names); {
+	case v.Experiment != "":
+		return "The " + v.Experiment + " experiment"
+	case n == 0:
+		return "A run without arms"
+	case n == 1:
+		return names[0] + " under load"
+	case n < fewestRanked:
+		return strings.Join(names[:n-1], ", ") + " and " + names[n-1] + ", side by side"
+	default:
+		return chart.Count(int64(n), "arm") + ", side by side"
+	}
+}
+
+func (v runView) Table() grid          { return armsGrid(v.Arms) }
+func (v runView) Notes() []string      { return notes(v.Run) }
+func (v runView) Conditions() []string { return chart.Conditions(v.Arms...) }
+func (v runView) Lanes() []lane        { return explained(lanes(v.Arms)) }
+
+// Ranking is nil for a few strategies, and for an experiment, whose arms do
+// not run under like conditions.
+func (v runView) Ranking() *Ranking {
+	if ranking := Rank(v.Run); v.Experiment == "" && len(ranking.Places) >= fewestRanked {
+		return &ranking
+	}
+	return nil
+}
+
+func (v runView) Races() []race {
+	var races []race
+	for _, timeline := range v.Timelines {
+		races = append(races, newRace(timeline))
+	}
+	return races
+}
+
+func (v runView) ValuesTable() grid {
+	g := grid{Header: []string{"Measured", "Value"}, Numeric: true}
+	for _, name := range slices.Sorted(maps.Keys(v.Values)) {
+		g.Rows = append(g.Rows, []string{name, chart.Number(v.Values[name])})
+	}
+	return g
+}
+
+// lane is one arm's strips on a page.
+type lane struct {
+	Arm      loadtest.Arm
+	Headline string
+	Strips   template.HTML
+	How      string
+}
+
+// lanes draws arms on shared axes.
+func lanes(arms []loadtest.Arm) []lane {
+	axes := chart.SharedAxes(arms...)
+	var drawn []lane
+	for _, arm := range arms {
+		drawn = append(drawn, lane{Arm: arm, Headline: chart.Headline(arm), Strips: chart.Strips(arm, axes, pageFigureWidth).SVG()})
+	}
+	return drawn
+}
+
+// explained says how each strategy works, under the first lane that has it.
+func explained(lanes []lane) []lane {
+	told := map[string]bool{}
+	for i, l := range lanes {
+		if !told[l.Arm.Strategy] {
+			lanes[i].How, told[l.Arm.Strategy] = profileOf(l.Arm).How, true
+		}
+	}
+	return lanes
+}
