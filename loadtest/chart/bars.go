@@ -9,7 +9,7 @@ import (
 // Bars draws horizontal bars from zero. Each has its label above it, where a
 // long one fits on a phone too, and its value at its end.
 func Bars(bars loadtest.Bars, width int) *Figure {
-	const thickness, gap = 16, 7
+	const thickness, gap = 16, 10
 	f := titled(bars.Title, width)
 	f.paragraph(quietText, bars.Unit)
 
@@ -31,7 +31,7 @@ func Bars(bars loadtest.Bars, width int) *Figure {
 			end = max(end, barLength(bar)/longest*(f.width-valueRoom))
 		}
 		outlines = append(outlines, box{0, f.height, end, f.height + thickness}.corners())
-		f.write(boldText, point{end + gap - 1, f.height + 12}, Number(bar.Value))
+		f.write(boldText, point{end + gap/2, f.height + 12}, Number(bar.Value))
 		f.height += thickness
 	}
 	f.fill(blue, outlines...)

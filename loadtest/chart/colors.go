@@ -15,7 +15,7 @@ var (
 	blue      = rgb(0x0072b2)
 	skyBlue   = rgb(0x6cbcec)
 	orange    = rgb(0xe69f00)
-	brown     = rgb(0x84561b)
+	gold      = rgb(0xf6d86b)
 	vermilion = rgb(0xc93c00)
 
 	ink      = rgb(0x1d242c)
@@ -35,14 +35,14 @@ var outcomeColors = map[loadtest.Outcome]color.NRGBA{
 	loadtest.Stale:          purple,
 	loadtest.Early:          blue,
 	loadtest.Miss:           orange,
-	loadtest.Bypass:         brown,
+	loadtest.Bypass:         gold,
 	loadtest.Write:          skyBlue,
 	loadtest.Unlabelled:     silver,
 	loadtest.ServerError:    vermilion,
 	loadtest.GeneratorError: ink,
 }
 
-var curveColors = []color.NRGBA{orange, blue, darkGreen, purple, vermilion, skyBlue, brown, slate}
+var curveColors = []color.NRGBA{orange, blue, darkGreen, purple, vermilion, skyBlue, ink, silver}
 
 func rgb(hex uint32) color.NRGBA {
 	return color.NRGBA{R: uint8(hex >> 16 & 0xff), G: uint8(hex >> 8 & 0xff), B: uint8(hex & 0xff), A: 0xff}

@@ -9,7 +9,7 @@ import (
 
 const (
 	columnGap = 32
-	rowGap    = 20
+	rowGap    = 24
 )
 
 // Comparison draws arms of a run in a grid on the given axes: each under its
@@ -22,6 +22,9 @@ func Comparison(run *loadtest.Run, axes Axes, arms ...loadtest.Arm) *Figure {
 		left := func(i int) float64 { return float64(i * (width + columnGap)) }
 		// All headings come first, so that the strips start level however they wrap.
 		top := f.height
+		if top > 0 {
+			top += rowGap
+		}
 		for i, arm := range row {
 			f.place(heading(arm, width), point{left(i), top})
 		}
@@ -31,11 +34,9 @@ func Comparison(run *loadtest.Run, axes Axes, arms ...loadtest.Arm) *Figure {
 			f.place(strips, point{left(i), top})
 			descriptions = append(descriptions, strips.description)
 		}
-		f.height += rowGap
 	}
 	f.description = strings.Join(descriptions, ". ")
-	f.footer(run, arms)
-	return f
+	return f.WithFooter(run, arms...)
 }
 
 func gridFor(arms int) (columns, width int) {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/plot"
+
 	"github.com/stampede/stampede/loadtest"
 )
 
@@ -57,22 +59,35 @@ func finitePoints(curve loadtest.Curve) []point {
 
 func curveScales(curves loadtest.Curves, intervals float64) (across, up scale) {
 	var xs, ys []float64
+	wholeXs, zeros := true, false
 	for _, curve := range curves.Curves {
 		for _, p := range finitePoints(curve) {
 			xs = append(xs, p.x)
-			if p.y > 0 || !curves.LogY {
+			wholeXs = wholeXs && p.x == math.Trunc(p.x)
+			if curves.LogY && p.y <= 0 {
+				zeros = true
+			} else {
 				ys = append(ys, p.y)
 			}
 		}
 	}
 	left, right := extent(xs)
 	low, high := extent(ys)
-	across = linearScale(left, right, intervals)
-	if curves.LogY {
-		// Reaching below the least value keeps it apart from the zeros.
-		return across, logScale(low*0.9, high, 6, shortNumber)
+	if wholeXs { // There is no tick for half an instance.
+		intervals = min(intervals, max(right-left, 1))
 	}
-	return across, linearScale(min(low, 0), high+0.08*math.Abs(high), 6)
+	switch {
+	case zeros:
+		// A log scale has no zero, so its bottom edge, set below every other value, stands for it.
+		up = logScale(low/2, high, 6, shortNumber)
+		up.ticks = slices.DeleteFunc(up.ticks, func(t plot.Tick) bool { return t.Value == up.min })
+		up.ticks = append(up.ticks, plot.Tick{Value: up.min, Label: "0"})
+	case curves.LogY:
+		up = logScale(low, high, 6, shortNumber)
+	default:
+		up = linearScale(min(low, 0), high+0.08*math.Abs(high), 6)
+	}
+	return linearScale(left, right, intervals), up
 }
 
 func extent(values []float64) (low, high float64) {

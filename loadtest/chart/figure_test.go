@@ -102,6 +102,9 @@ func TestCurvesKeepASpikeAmongZerosOnALogScale(t *testing.T) {
 	f := Curves(loadtest.Curves{LogY: true, Curves: []loadtest.Curve{curve}}, 400)
 
 	wantTexts(t, f, "100k")
+	if slices.Contains(texts(t, f), "1") {
+		t.Error("the edge on which the zeros lie is labelled 1")
+	}
 	var heights []float64
 	for _, p := range pathsOf(f, shape{kind: solid, color: curveColors[0]})[0] {
 		heights = append(heights, p.y)

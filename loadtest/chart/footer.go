@@ -62,10 +62,14 @@ func LagWarning(arms ...loadtest.Arm) string {
 	return "The generator lagged, which distorts the figures of " + strings.Join(late, ", ") + "."
 }
 
-func (f *Figure) footer(run *loadtest.Run, arms []loadtest.Arm) {
+// WithFooter appends to f what a picture needs to stand alone: the run's
+// backends, the conditions of the given arms, and any warning. It returns f.
+func (f *Figure) WithFooter(run *loadtest.Run, arms ...loadtest.Arm) *Figure {
+	f.height += rowGap / 2
 	f.paragraph(quietText, strings.Join(append(Conditions(arms...), run.Environment.String()), " · "))
 	f.paragraph(alertText, LagWarning(arms...))
 	if run.Interrupted {
 		f.paragraph(alertText, "The run was interrupted.")
 	}
+	return f
 }

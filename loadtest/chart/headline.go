@@ -68,7 +68,7 @@ func missPattern(arm loadtest.Arm) string {
 		return Count(arm.Totals.Requests, "request")
 	case misses == 0:
 		return "no miss"
-	case misses == all:
+	case misses == all && outcomes[loadtest.ServerError] == 0:
 		return "every read went to the origin"
 	case steadyReads > 0 && steadyMisses == 0:
 		return "no miss after warm-up"
@@ -78,7 +78,7 @@ func missPattern(arm loadtest.Arm) string {
 		return ""
 	default:
 		// Rounded down, so that a run with misses never claims 100%.
-		return Number(math.Floor(1000*float64(all-misses)/float64(all))/10) + "% served from the cache"
+		return Number(math.Floor(1000*float64(all-misses)/float64(all))/10) + "% of answers from the cache"
 	}
 }
 

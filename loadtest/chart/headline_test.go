@@ -28,7 +28,7 @@ func TestHeadline(t *testing.T) {
 			return allHits(i)
 		},
 		// A share of misses that wavers is no series of bursts.
-		"70% served from the cache, 4,500 origin loads": func(i int) outcomes {
+		"70% of answers from the cache, 4,500 origin loads": func(i int) outcomes {
 			misses := int64(10 + 10*(i%2))
 			return outcomes{loadtest.Miss: misses, loadtest.Hit: 50 - misses}
 		},

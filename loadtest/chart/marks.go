@@ -43,7 +43,7 @@ func (f *Figure) drawMarks(marks []loadtest.Mark, rows int, panels ...panel) {
 				edges = append(edges, []point{{edge, p.top}, {edge, p.bottom}})
 			}
 		}
-		// An instant is a band one pixel wide, which leads up to its label.
+		// An instant is a thin band, which leads up to its label.
 		f.fill(markShade, box{from - 1, top, to + 1, last.bottom}.corners())
 	}
 	f.add(dashed, ink, 1, edges...)

@@ -17,7 +17,7 @@ import (
 const (
 	pngMargin   = 20
 	pngDPI      = 108 // one and a half dots for each pixel of the figure
-	paletteSize = 48
+	paletteSize = 64
 )
 
 // PNG renders the figure on white, with a margin and a small palette.
@@ -116,7 +116,7 @@ func (f *Figure) palette(uses map[color.RGBA]int) color.Palette {
 	commonestFirst := slices.SortedFunc(maps.Keys(uses), func(a, b color.RGBA) int {
 		return cmp.Or(uses[b]-uses[a], cmp.Compare(a.R, b.R), cmp.Compare(a.G, b.G), cmp.Compare(a.B, b.B))
 	})
-	const commonBlends, visibleDifference = 4, 24
+	const commonBlends, visibleDifference = 20, 24
 	for rank, c := range commonestFirst {
 		if len(palette) >= paletteSize {
 			break

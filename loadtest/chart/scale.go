@@ -68,7 +68,7 @@ func logScale(low, high, intervals float64, name func(float64) string) scale {
 }
 
 // timeScale is in milliseconds, and is labelled in the unit that suits its length.
-func timeScale(fromMS, toMS int64, intervals float64) scale {
+func timeScale(fromMS, toMS int64, pixels float64) scale {
 	unit, symbol := time.Second, " s"
 	switch length := time.Duration(toMS-fromMS) * time.Millisecond; {
 	case length > 3*time.Hour:
@@ -76,6 +76,7 @@ func timeScale(fromMS, toMS int64, intervals float64) scale {
 	case length > 4*time.Minute:
 		unit, symbol = time.Minute, " min"
 	}
+	intervals := min(pixels/(1.4*quietText.width("000"+symbol)), 10)
 	unitMS := float64(unit.Milliseconds())
 	step := roundStep(float64(toMS-fromMS)/unitMS/intervals) * unitMS
 	return steppedScale(float64(fromMS), float64(toMS), step, func(ms float64) string {

@@ -14,7 +14,7 @@ const (
 	leftMargin  = 48
 	rightMargin = 6
 
-	captionHeight  = 26
+	captionHeight  = 29
 	requestsHeight = 88
 	loadsHeight    = 48
 	latencyHeight  = 68
@@ -40,9 +40,9 @@ func Strips(arm loadtest.Arm, axes Axes, width int) *Figure {
 		Figure:  &Figure{width: float64(right + rightMargin), description: arm.Name + ": " + Headline(arm)},
 		arm:     arm,
 		columns: merge(axes.visible(arm.Buckets), span),
-		time:    timeScale(axes.fromMS, axes.toMS, min(pixels/44, 10)),
+		time:    timeScale(axes.fromMS, axes.toMS, pixels),
 	}
-	s.height = float64(axes.markRows*markRowHeight) - 8
+	s.height = float64(axes.markRows*markRowHeight) - 10
 
 	caption := "Requests per 100 ms"
 	if span > bucketMS {
@@ -93,7 +93,7 @@ func (s strips) drawRequests(p panel) {
 
 // dotRareOutcomes gives each outcome that is hard to see a row of dots at the top.
 func (s strips) dotRareOutcomes(p panel) {
-	y := p.top + dotSize/2
+	y := p.top + 1 + dotSize/2
 	for _, outcome := range slices.Backward(loadtest.Outcomes) {
 		if outcome == loadtest.Hit {
 			continue

@@ -48,10 +48,10 @@ func (s section) Pictures() []picture {
 		add("figure-strips.png", s.Title, chart.Comparison(s.Run, chart.SharedAxes(arms...), arms...))
 	}
 	for i, bars := range s.Bars {
-		add(fmt.Sprintf("figure-bars-%d.png", i+1), bars.Title, chart.Bars(bars, fileFigureWidth))
+		add(fmt.Sprintf("figure-bars-%d.png", i+1), bars.Title, chart.Bars(bars, fileFigureWidth).WithFooter(s.Run))
 	}
 	for i, curves := range s.Curves {
-		add(fmt.Sprintf("figure-curves-%d.png", i+1), curves.Title, chart.Curves(curves, fileFigureWidth))
+		add(fmt.Sprintf("figure-curves-%d.png", i+1), curves.Title, chart.Curves(curves, fileFigureWidth).WithFooter(s.Run))
 	}
 	return pictures
 }

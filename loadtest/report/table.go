@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
@@ -24,7 +25,11 @@ func Table(w io.Writer, run *loadtest.Run) {
 }
 
 func paragraph(s string) string {
-	return text.WrapSoft(printable(s), terminalWidth) + "\n"
+	var wrapped strings.Builder
+	for line := range strings.Lines(text.WrapSoft(printable(s), terminalWidth)) {
+		wrapped.WriteString(strings.TrimSpace(line) + "\n") // WrapSoft pads its lines.
+	}
+	return wrapped.String()
 }
 
 // column is one figure of the comparison, in every format.
