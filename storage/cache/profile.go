@@ -60,3 +60,12 @@ const (
 	plainRedis       // under keys that anybody may set
 	fencedRedis      // behind a token that a write revokes
 )
+
+// Phrases that several profiles share.
+const (
+	staleAfterRace     = "one TTL, if a load races a write"
+	neverOutdated      = "never"
+	everyReadLoads     = "every read loads"
+	roundTripAndDecode = "a round trip and a decode per hit"
+	scriptAndDecode    = "a script call and a decode per hit"
+)

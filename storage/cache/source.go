@@ -1,0 +1,54 @@
+package cache
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// Source is the origin behind a cache. Only Load is required.
+type Source[V any] struct {
+	// Load reads one value, or returns an error that wraps ErrNotFound. It must
+	// see every write that has committed, so it must not read a lagging replica.
+	Load func(ctx context.Context, key string) (V, error)
+	// Save commits value and returns what is now stored. Put needs it.
+	Save func(ctx context.Context, key string, value V) (V, error)
+	// Delete removes key, and succeeds if it was absent.
+	Delete func(ctx context.Context, key string) error
+
+	// Merge tells WriteBehind what Save would store, where that depends on the
+	// current value: a version number, a partial update. It must not modify
+	// current. Without it the value is stored as given.
+	Merge func(current V, exists bool, value V) V
+	// SaveBatch commits WriteBehind's merged writes, all or none. Without it
+	// they go through Save and Delete one by one.
+	SaveBatch func(ctx context.Context, writes []Write[V]) error
+}
+
+// Write is one accepted write on its way to the origin.
+type Write[V any] struct {
+	Key     string
+	Value   V
+	Deleted bool
+	// Accepted rises with each write to a key. A batch can arrive twice or
+	// late; an origin that stores Accepted can ignore those.
+	Accepted time.Time
+}
+
+// Codec turns values into the bytes that Redis holds, and back.
+type Codec[V any] interface {
+	Encode(value V) ([]byte, error)
+	Decode(data []byte) (V, error)
+}
+
+// JSON is the default Codec. It keeps what encoding/json keeps: exported fields.
+type JSON[V any] struct{}
+
+// Encode implements Codec.
+func (JSON[V]) Encode(value V) ([]byte, error) { return json.Marshal(value) }
+
+// Decode implements Codec.
+func (JSON[V]) Decode(data []byte) (value V, err error) {
+	err = json.Unmarshal(data, &value)
+	return value, err
+}

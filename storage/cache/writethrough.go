@@ -1,0 +1,36 @@
+package cache
+
+import "context"
+
+// WriteThrough stores each write in Redis after it commits, so the next read
+// is a hit. Reads that miss go through one load per process, as in [Singleflight].
+//
+// It keeps its weakness on purpose: two writers can commit in one order and set
+// in the other, which leaves the older value for a TTL; so can a load that races
+// a write. Every write is cached, whether or not anybody reads it.
+const WriteThrough Strategy = "write-through"
+
+var writeThroughProfile = Profile{
+	Strategy:       WriteThrough,
+	How:            "A write goes to the database and then into Redis, so the next read is a hit. A miss is read through, once per instance.",
+	LoadsPerExpiry: "one per instance; none after a write",
+	WhoWaits:       "everyone who misses",
+	Staleness:      "one TTL, if a load or another write races a write",
+	WithoutRedis:   everyReadLoads,
+	Cost:           roundTripAndDecode + "; an encode per write",
+	Guarantees:     OneLoadPerInstance | SharedWrites | DurableWrites,
+	tier:           plainRedis,
+}
+
+type writeThrough[V any] struct{ singleflight[V] }
+
+func newWriteThrough[V any](c *core[V]) strategy[V] {
+	return &writeThrough[V]{singleflight[V]{newStore(c), newFlights[V](c.tasks)}}
+}
+
+// put runs after the origin has committed saved.
+func (w *writeThrough[V]) put(ctx context.Context, key string, saved V) error {
+	w.flights.overtake(key)
+	w.clearGutter(ctx, key)
+	return w.set(ctx, key, w.newEntry(saved, false, 0))
+}
