@@ -1,0 +1,34 @@
+# ARGS passes flags to attack, reproduce and bench-peers; TESTFLAGS to go test.
+
+WITH_SERVERS := scripts/with-servers
+
+.PHONY: help attack reproduce test compose-test soak bench bench-peers lint
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+
+attack: ## Load the compose stack, or embedded backends if it is not up (ARGS="--duration 10s")
+	@scripts/attack $(ARGS)
+
+reproduce: ## Run the articles' experiments on a throwaway Redis and Postgres (ARGS=--quick)
+	@$(WITH_SERVERS) go run . reproduce $(ARGS)
+
+# One package at a time: many tests send timed load, and would starve each other.
+test: ## Run the tests, on real servers too if they are installed (TESTFLAGS=-race)
+	$(WITH_SERVERS) --if-installed go test -p 1 $(TESTFLAGS) ./...
+
+compose-test: ## Bring up a compose stack of its own, attack it and check the results
+	@scripts/compose-test
+
+soak: ## Hold a 10-minute load and check that nothing grows
+	$(WITH_SERVERS) go test -tags soak -run Soak -timeout 20m -v ./loadtest/...
+
+bench: ## Run the benchmarks
+	$(WITH_SERVERS) go test -p 1 -run '^$$' -bench . -benchmem $(TESTFLAGS) ./storage/... ./handlers/... ./loadtest/...
+
+bench-peers: ## Compare with other Go caches
+	cd loadtest/peers && ../../$(WITH_SERVERS) go run . $(ARGS)
+
+lint: ## Run golangci-lint on both modules
+	golangci-lint run ./...
+	cd loadtest/peers && golangci-lint run ./...
