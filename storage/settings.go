@@ -3,7 +3,11 @@ package storage
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
+
+	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/catalog"
 )
 
 // Settings are what a user can tune on a cache over the catalogue. The same
@@ -47,10 +51,61 @@ func (s Settings) Check() error {
 		return fmt.Errorf("--beta must be above 0, not %v", s.Beta)
 	case s.MemoryMB < 1 || s.MemoryMB > MaxMemoryMB:
 		return fmt.Errorf("--memory-mb must be between 1 and %d, not %d", MaxMemoryMB, s.MemoryMB)
-	case s.Codec != "goccy" && s.Codec != "std":
+	case catalog.Codecs[s.Codec].Marshal == nil:
 		return fmt.Errorf("--codec must be goccy or std, not %q", s.Codec)
 	case s.Warm < 0 || s.Warm > MaxWarm:
 		return fmt.Errorf("--warm must be between 0 and %d, not %d", MaxWarm, s.Warm)
 	}
-	return nil
+	return s.addOns().Check()
+}
+
+// CheckFor refuses an unknown strategy, and add-ons that make no sense with it.
+func (s Settings) CheckFor(strategy cache.Strategy) error {
+	profile, err := strategy.Profile()
+	if err != nil {
+		return err
+	}
+	if _, refusals := s.addOns().For(profile); len(refusals) > 0 {
+		return refusals[0]
+	}
+	return s.Check()
+}
+
+// Timeout bounds a load, and the wait for somebody else's.
+func (s Settings) Timeout() time.Duration { return 8*time.Second + 4*s.LoadTime }
+
+func (s Settings) addOns() cache.AddOns {
+	return cache.AddOns{Jitter: s.Jitter, NegativeTTL: s.NegativeTTL, Copies: s.Copies, OriginLimit: s.OriginLimit}
+}
+
+// Flags spells the settings that differ from the defaults as command-line words.
+func (s Settings) Flags() (words []string) {
+	d := DefaultSettings()
+	add := func(differs bool, flag string, value any) {
+		if differs {
+			words = append(words, flag, fmt.Sprint(value))
+		}
+	}
+	add(s.TTL != d.TTL, "--ttl", s.TTL)
+	add(s.LoadTime != d.LoadTime, "--load-time", s.LoadTime)
+	add(s.Beta != d.Beta, "--beta", s.Beta)
+	add(s.MemoryMB != d.MemoryMB, "--memory-mb", s.MemoryMB)
+	add(s.Codec != d.Codec, "--codec", s.Codec)
+	add(s.Jitter != 0, "--jitter", s.Jitter)
+	add(s.NegativeTTL != 0, "--negative-ttl", s.NegativeTTL)
+	add(s.Copies != 0, "--copies", s.Copies)
+	add(s.OriginLimit != 0, "--origin-limit", s.OriginLimit)
+	add(s.Warm != 0, "--warm", s.Warm)
+	if s.Bloom {
+		words = append(words, "--bloom")
+	}
+	return words
+}
+
+// String gives the TTL and load time, and whatever else differs from the defaults.
+func (s Settings) String() string {
+	rest := s
+	rest.TTL, rest.LoadTime = DefaultSettings().TTL, DefaultSettings().LoadTime
+	others := strings.ReplaceAll(" "+strings.Join(rest.Flags(), " "), " --", ", ")
+	return strings.TrimSpace(fmt.Sprintf("TTL %v, load time %v%s", s.TTL, s.LoadTime, others))
 }

@@ -11,7 +11,7 @@ import (
 // Cache is one strategy in front of one Source. It is safe for concurrent use.
 // Caches with the same strategy, Name and Redis form a fleet.
 type Cache[V any] struct {
-	*core[V]
+	core     *core[V]
 	strategy strategy[V]
 	repairs  *repairs
 }
@@ -40,15 +40,18 @@ func New[V any](name Strategy, config Config[V]) (*Cache[V], error) {
 	}
 	c := &Cache[V]{core: newCore(name, config.withDefaults(name))}
 	c.strategy = row.build(c.core)
-	c.repairs = newRepairs(c.tasks, c.invalidate)
+	c.repairs = newRepairs(c.core.tasks, c.invalidate)
 	return c, nil
 }
+
+// Strategy is the one that the cache was made with.
+func (c *Cache[V]) Strategy() Strategy { return c.core.name }
 
 // Get returns the value for key and says where it came from. The error is
 // [ErrNotFound] if the origin has no such key. Cancelling ctx ends the wait but
 // not a load, which still fills the cache for others.
 func (c *Cache[V]) Get(ctx context.Context, key string) (value V, outcome Outcome, err error) {
-	if c.tasks.stopped.Load() {
+	if c.core.tasks.stopped.Load() {
 		return value, Miss, ErrClosed
 	}
 	a := c.strategy.get(ctx, key)
@@ -67,11 +70,11 @@ const warmConcurrency = 64
 // origin lacks are skipped.
 func (c *Cache[V]) Warm(ctx context.Context, keys ...string) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(warmConcurrency, cmp.Or(c.OriginLimit, warmConcurrency)))
+	group.SetLimit(min(warmConcurrency, cmp.Or(c.core.OriginLimit, warmConcurrency)))
 	for _, key := range keys {
 		group.Go(func() error {
 			a := c.strategy.get(ctx, key)
-			if a.err == nil && c.name == Hybrid {
+			if a.err == nil && c.core.name == Hybrid {
 				a = c.strategy.get(ctx, key) // its first fill never counts
 			}
 			if a.err != nil {
@@ -86,7 +89,7 @@ func (c *Cache[V]) Warm(ctx context.Context, keys ...string) error {
 // Close ends the cache's background work. [WriteBehind] also flushes its
 // accepted writes, and keeps trying until ctx ends. The Redis client stays open.
 func (c *Cache[V]) Close(ctx context.Context) error {
-	if first := c.tasks.stop(); !first {
+	if first := c.core.tasks.stop(); !first {
 		return nil
 	}
 	if s, ok := c.strategy.(closer); ok {

@@ -13,19 +13,19 @@ import (
 // A write that has begun is not cut short by ctx, because a cancelled commit
 // can still succeed. It takes at most Options.Timeout.
 func (c *Cache[V]) Put(ctx context.Context, key string, value V) (saved V, err error) {
-	if err := c.admit(ctx, c.Source.Save != nil, "Save"); err != nil {
+	if err := c.admit(ctx, c.core.Source.Save != nil, "Save"); err != nil {
 		return saved, err
 	}
-	if err := c.Bloom.add(ctx, key); err != nil {
+	if err := c.core.Bloom.add(ctx, key); err != nil {
 		return saved, err
 	}
 	if behind, ok := c.strategy.(*writeBehind[V]); ok {
 		return behind.put(ctx, key, value)
 	}
-	return guarded(context.WithoutCancel(ctx), c.Timeout, func(ctx context.Context) (V, error) {
-		saved, err := c.Source.Save(ctx, key, value)
+	return guarded(context.WithoutCancel(ctx), c.core.Timeout, func(ctx context.Context) (V, error) {
+		saved, err := c.core.Source.Save(ctx, key, value)
 		if through, ok := c.strategy.(*writeThrough[V]); ok && err == nil {
-			return saved, c.confirm(key, errors.Join(c.Bloom.add(ctx, key), through.put(ctx, key, saved)))
+			return saved, c.confirm(key, errors.Join(c.core.Bloom.add(ctx, key), through.put(ctx, key, saved)))
 		}
 		return saved, c.afterWrite(ctx, key, err)
 	})
@@ -33,14 +33,14 @@ func (c *Cache[V]) Put(ctx context.Context, key string, value V) (saved V, err e
 
 // Delete removes key from the origin and the cache. It fails as Put does.
 func (c *Cache[V]) Delete(ctx context.Context, key string) error {
-	if err := c.admit(ctx, c.Source.Delete != nil, "Delete"); err != nil {
+	if err := c.admit(ctx, c.core.Source.Delete != nil, "Delete"); err != nil {
 		return err
 	}
 	if behind, ok := c.strategy.(*writeBehind[V]); ok {
 		return behind.delete(ctx, key)
 	}
-	_, err := guarded(context.WithoutCancel(ctx), c.Timeout, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, c.afterWrite(ctx, key, c.Source.Delete(ctx, key))
+	_, err := guarded(context.WithoutCancel(ctx), c.core.Timeout, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, c.afterWrite(ctx, key, c.core.Source.Delete(ctx, key))
 	})
 	return err
 }
@@ -49,7 +49,7 @@ func (c *Cache[V]) Delete(ctx context.Context, key string) error {
 // commit; when it returns nil the write counts as acknowledged. Otherwise the
 // error wraps [ErrUnconfirmed], and the cache keeps trying in the background.
 func (c *Cache[V]) Invalidate(ctx context.Context, key string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Timeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.core.Timeout)
 	defer cancel()
 	return c.confirm(key, c.invalidate(ctx, key))
 }
@@ -58,7 +58,7 @@ func (c *Cache[V]) admit(ctx context.Context, supported bool, field string) erro
 	switch {
 	case !supported:
 		return fmt.Errorf("cache: Source.%s is not set: %w", field, errors.ErrUnsupported)
-	case c.tasks.stopped.Load():
+	case c.core.tasks.stopped.Load():
 		return ErrClosed
 	}
 	return ctx.Err()
@@ -76,7 +76,7 @@ func (c *Cache[V]) afterWrite(ctx context.Context, key string, writeErr error) e
 
 func (c *Cache[V]) invalidate(ctx context.Context, key string) error {
 	// The filter first, or a reader could cache "absent" after the invalidation.
-	return errors.Join(c.Bloom.add(ctx, key), c.strategy.invalidate(ctx, key))
+	return errors.Join(c.core.Bloom.add(ctx, key), c.strategy.invalidate(ctx, key))
 }
 
 func (c *Cache[V]) confirm(key string, err error) error {

@@ -1,0 +1,33 @@
+package handlers
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+func healthz(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+}
+
+// readyz ignores Redis: without it the service is slower, but still right.
+func (s Service) readyz(w http.ResponseWriter, r *http.Request) {
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	pinged := make(chan error, 1)
+	go func() { pinged <- s.Backends.Catalog.Ping(ctx) }() // the driver ignores ctx if Postgres is frozen
+	var err error
+	select {
+	case err = <-pinged:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		writeError(w, http.StatusServiceUnavailable, fmt.Errorf("the catalogue cannot be read: %w", err))
+		return
+	}
+	environment := s.Backends.Environment
+	writeJSON(w, http.StatusOK, map[string]string{"status": "ready", "redis": environment.Redis, "database": environment.Database})
+}

@@ -1,0 +1,129 @@
+package handlers
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+
+	"github.com/julienschmidt/httprouter"
+
+	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/catalog"
+	"github.com/stampede/stampede/storage/sandbox"
+)
+
+// items serves one strategy. It is the same code for all of them.
+type items struct {
+	service Service
+	shared  *storage.ItemCache
+	reads   readCounters
+}
+
+// answers gives each outcome its status and its X-Cache value, ready made.
+var answers = [...]struct {
+	status int
+	xCache []string
+}{
+	cache.Hit:    {http.StatusOK, []string{cache.Hit.String()}},
+	cache.Waited: {http.StatusOK, []string{cache.Waited.String()}},
+	cache.Stale:  {http.StatusOK, []string{cache.Stale.String()}},
+	cache.Miss:   {http.StatusCreated, []string{cache.Miss.String()}},
+	cache.Bypass: {http.StatusCreated, []string{cache.Bypass.String()}},
+	cache.Early:  {http.StatusAccepted, []string{cache.Early.String()}},
+}
+
+func (h *items) get(w http.ResponseWriter, r *http.Request, params httprouter.Params) {
+	c, _, key := h.resolve(w, r, params)
+	if c == nil {
+		return
+	}
+	item, outcome, err := c.Get(r.Context(), key)
+	if err != nil && !errors.Is(err, cache.ErrNotFound) {
+		h.reads.failed.Inc()
+		writeFailure(w, err)
+		return
+	}
+	h.reads.byOutcome[outcome].Inc()
+	if err == nil {
+		w.Header()["X-Cache"] = answers[outcome].xCache
+		writeSummary(w, answers[outcome].status, item)
+		return
+	}
+	// A 404 says only whether this request went past the cache.
+	if answers[outcome].status == http.StatusCreated {
+		outcome = cache.Miss
+	} else {
+		outcome = cache.Hit
+	}
+	w.Header()["X-Cache"] = answers[outcome].xCache
+	writeError(w, http.StatusNotFound, errors.New("no item has the id "+key))
+}
+
+func (h *items) put(w http.ResponseWriter, r *http.Request, params httprouter.Params) {
+	c, id, key := h.resolve(w, r, params)
+	if c == nil {
+		return
+	}
+	change, err := readChange(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
+	if err != nil {
+		writeBadBody(w, err)
+		return
+	}
+	change.ID = id
+	saved, err := c.Put(r.Context(), key, change)
+	switch {
+	case err != nil:
+		writeFailure(w, err)
+	case c.Strategy() == cache.WriteBehind:
+		writeSummary(w, http.StatusAccepted, saved)
+	default:
+		writeSummary(w, http.StatusOK, saved)
+	}
+}
+
+func (h *items) delete(w http.ResponseWriter, r *http.Request, params httprouter.Params) {
+	c, _, key := h.resolve(w, r, params)
+	if c == nil {
+		return
+	}
+	if err := c.Delete(r.Context(), key); err != nil {
+		writeFailure(w, err)
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+// resolve finds the request's item and cache: a load test's own, or the shared
+// one. If the cache is nil, it has answered with an error.
+func (h *items) resolve(w http.ResponseWriter, r *http.Request, params httprouter.Params) (c *storage.ItemCache, id int64, key string) {
+	id, key, err := parseID(params.ByName("id"))
+	if err != nil {
+		writeError(w, http.StatusBadRequest, err)
+		return nil, 0, ""
+	}
+	run := r.Header[sandbox.Header]
+	browserWrite := r.Method != http.MethodGet && r.Header["Origin"] != nil
+	if (run != nil || browserWrite) && !h.service.admit(w, r) {
+		return nil, 0, ""
+	}
+	if run == nil {
+		return h.shared, id, key
+	}
+	w.Header().Set(sandbox.InstanceHeader, h.service.Sandboxes.Instance)
+	if c, err = h.service.Sandboxes.Cache(run[0]); err != nil {
+		writeFailure(w, err)
+	}
+	return c, id, key
+}
+
+var summaries = sync.Pool{New: func() any { return new([]byte) }}
+
+func writeSummary(w http.ResponseWriter, status int, item *catalog.Item) {
+	buffer := summaries.Get().(*[]byte)
+	defer summaries.Put(buffer)
+	*buffer = item.AppendSummary((*buffer)[:0])
+	w.Header()["Content-Type"] = jsonType
+	w.WriteHeader(status)
+	_, _ = w.Write(*buffer) // fails only if the client left
+}

@@ -1,0 +1,29 @@
+package handlers
+
+import (
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/stampede/stampede/storage/sandbox"
+)
+
+func (s Service) info(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, sandbox.Info{Environment: s.Backends.Environment, Settings: s.Settings})
+}
+
+func (s Service) control(w http.ResponseWriter, r *http.Request) {
+	var control sandbox.Control
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, MaxBodyBytes)).Decode(&control); err != nil {
+		writeBadBody(w, err)
+		return
+	}
+	report, err := s.Sandboxes.Control(r.Context(), r.Header.Get(sandbox.Header), control)
+	// The first call includes the warm-up, which may outlast the server's write timeout.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.Settings.Timeout()))
+	if err != nil {
+		writeFailure(w, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, report)
+}

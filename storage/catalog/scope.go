@@ -1,0 +1,73 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/storage/cache"
+)
+
+// Scope is a view of the catalogue. The empty one is the catalogue itself; any
+// other reads through to it and keeps its own writes to itself.
+type Scope struct {
+	catalog *Catalog
+	name    string
+}
+
+// Shared is the catalogue itself.
+func (c *Catalog) Shared() Scope { return Scope{catalog: c} }
+
+// Private returns the scope of a name that NewScopeName made.
+func (c *Catalog) Private(name string) Scope { return Scope{catalog: c, name: name} }
+
+// NewScopeName returns a new name. Names sort by age, so that those which a
+// crash left behind can be found.
+func NewScopeName() string {
+	return scopePrefix(time.Now()) + strings.ToLower(rand.Text()[:12])
+}
+
+func scopePrefix(t time.Time) string { return t.UTC().Format("20060102") }
+
+// Drop removes a private scope's rows, and those of scopes that are days old.
+func (s Scope) Drop(ctx context.Context) error {
+	_, err := s.catalog.db.ExecContext(ctx,
+		s.catalog.sql(`DELETE FROM stampede.items WHERE scope <> '' AND (scope = $1 OR scope < $2)`),
+		s.name, scopePrefix(time.Now().AddDate(0, 0, -2)))
+	return err
+}
+
+// Source is the scope as a cache's origin. Each load gives its connection back
+// and is then padded to loadTime, like a slow computation over a quick read.
+func (s Scope) Source(loadTime time.Duration) cache.Source[*Item] {
+	return cache.Source[*Item]{
+		Load: func(ctx context.Context, key string) (*Item, error) {
+			done := time.Now().Add(loadTime)
+			item, err := s.load(ctx, key)
+			if padding := time.Until(done); padding > 0 && (err == nil || errors.Is(err, cache.ErrNotFound)) {
+				select {
+				case <-time.After(padding):
+				case <-ctx.Done():
+					return nil, ctx.Err()
+				}
+			}
+			return item, err
+		},
+		Save:      s.save,
+		Delete:    s.delete,
+		Merge:     merge,
+		SaveBatch: s.saveBatch,
+	}
+}
+
+func parseKey(key string) (int64, error) {
+	id, err := strconv.ParseInt(key, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not an item id", key)
+	}
+	return id, nil
+}

@@ -1,0 +1,119 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/storage/cache"
+)
+
+func init() { redis.SetLogger(redisLog{}) }
+
+// redisLog demotes go-redis's own lines: the caches already report its failures.
+type redisLog struct{}
+
+func (redisLog) Printf(ctx context.Context, format string, args ...any) {
+	slog.DebugContext(ctx, fmt.Sprintf(format, args...))
+}
+
+// Connection describes the way to the main Redis, for a client of one's own.
+func (b *Backends) Connection() cache.Connection {
+	return cache.Connection{URL: cmp.Or(b.Addresses.Redis, b.Addresses.EmbeddedRedis), Mode: cache.Mode(b.Addresses.RedisMode)}
+}
+
+func (b *Backends) openRedis(ctx context.Context) (err error) {
+	embedded := b.Addresses.Redis == ""
+	if mode := b.Connection().Mode; embedded && cmp.Or(mode, cache.Standalone) != cache.Standalone {
+		return fmt.Errorf("--redis-mode %s needs --redis", mode)
+	}
+	if embedded && b.Addresses.EmbeddedRedis == "" {
+		server, err := StartEmbeddedRedis()
+		if err != nil {
+			return err
+		}
+		b.Addresses.EmbeddedRedis = server.Addr()
+		b.closers = append(b.closers, server.Close)
+	}
+	if b.Redis, err = b.connect(ctx, b.Connection()); err != nil {
+		return fmt.Errorf("--redis: %w", err)
+	}
+	if embedded {
+		b.Environment.Redis = Embedded
+	} else if b.Environment.Redis, err = b.redisVersion(ctx); err != nil {
+		return fmt.Errorf("--redis: %w", err)
+	}
+	return nil
+}
+
+func (b *Backends) openGutter(ctx context.Context) (err error) {
+	if b.Addresses.Gutter == "" {
+		return nil
+	}
+	if b.Gutter, err = b.connect(ctx, cache.Connection{URL: b.Addresses.Gutter}); err != nil {
+		return fmt.Errorf("--gutter: %w", err)
+	}
+	return nil
+}
+
+func (b *Backends) connect(ctx context.Context, connection cache.Connection) (redis.UniversalClient, error) {
+	client, err := connection.Open()
+	if err != nil {
+		return nil, err
+	}
+	b.closers = append(b.closers, client.Close)
+	return client, EachServer(ctx, client, func(ctx context.Context, server redis.UniversalClient) error {
+		return server.Ping(ctx).Err()
+	})
+}
+
+// redisVersion also catches the wrong --redis-mode, which would otherwise
+// show only as reads that all bypass the cache.
+func (b *Backends) redisVersion(ctx context.Context) (version string, err error) {
+	var mu sync.Mutex
+	err = EachServer(ctx, b.Redis, func(ctx context.Context, server redis.UniversalClient) error {
+		info := redis.NewInfoCmd(ctx, "info", "server")
+		if err := server.Process(ctx, info); err != nil {
+			return err
+		}
+		if mode := cache.Mode(info.Item("Server", "redis_mode")); (mode == cache.Cluster || mode == cache.Sentinel) && mode != b.Connection().Mode {
+			return fmt.Errorf("the server runs in %s mode: add --redis-mode %s", mode, mode)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		version = info.Item("Server", "redis_version")
+		return nil
+	})
+	return version, err
+}
+
+// EachServer calls visit, perhaps concurrently, for every master behind client.
+func EachServer(ctx context.Context, client redis.UniversalClient, visit func(context.Context, redis.UniversalClient) error) error {
+	one := func(ctx context.Context, server *redis.Client) error { return visit(ctx, server) }
+	switch servers := client.(type) {
+	case *redis.ClusterClient:
+		return servers.ForEachMaster(ctx, one)
+	case *redis.Ring:
+		return servers.ForEachShard(ctx, one)
+	}
+	return visit(ctx, client)
+}
+
+// DeleteKeys empties the cache of the given name, and touches no other key.
+// The name must hold no glob characters.
+func DeleteKeys(ctx context.Context, client redis.UniversalClient, name string) error {
+	return EachServer(ctx, client, func(ctx context.Context, server redis.UniversalClient) error {
+		pipe := server.Pipeline()
+		keys := server.Scan(ctx, 0, name+":*", 1000).Iterator()
+		for keys.Next(ctx) {
+			pipe.Del(ctx, keys.Val())
+		}
+		_, err := pipe.Exec(ctx)
+		return errors.Join(keys.Err(), err)
+	})
+}
