@@ -1,11 +1,13 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 
+	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stampede/stampede/storage/cache"
@@ -103,4 +105,11 @@ func (c *Caches) Close(ctx context.Context) (err error) {
 		c.bloom.Close()
 	}
 	return err
+}
+
+// CheckGutter refuses a strategy that cannot use a gutter, with the reason.
+func CheckGutter(strategy cache.Strategy) error {
+	profile, err := strategy.Profile()
+	_, refusals := cache.AddOns{Gutter: &redis.Client{}}.For(profile)
+	return cmp.Or(err, errors.Join(refusals...))
 }

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+const allStrategies = "all"
+
+var defaultStrategies = []cache.Strategy{cache.Simple, cache.Probabilistic, cache.Locked, cache.Hybrid}
+
+// outsideFlags are the only ones that mean anything with --url.
+var outsideFlags = []string{"url", "header", "rate", "clients", "duration", "out"}
+
+// check refuses whatever can be refused before anything starts, and tidies the URLs.
+func (c *attackCmd) check(flags *kong.Context) error {
+	if err := loadtest.Workload(c.Workload).Check(); err != nil {
+		return err
+	}
+	if err := c.Settings.Check(); err != nil {
+		return err
+	}
+	typed := typedFlags(flags)
+	switch {
+	case slices.Contains(typed, "rate") && c.Workload.Clients > 0:
+		return errors.New("--rate and --clients cannot be used together")
+	case slices.Contains(typed, "url"):
+		return c.checkOutside(typed)
+	case len(c.Header) > 0:
+		return errors.New("--header needs --url")
+	}
+	for _, flag := range []string{"instances", "redis", "redis-mode", "postgres", "gutter"} {
+		if len(c.Target) > 0 && slices.Contains(typed, flag) {
+			return fmt.Errorf("--%s cannot be used with --target, which names instances that already run", flag)
+		}
+	}
+	for i, target := range c.Target {
+		u, err := parseURL(target)
+		if err != nil {
+			return fmt.Errorf("--target: %w", err)
+		}
+		if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+			return errors.New("--target takes an instance's base URL, with no password or query")
+		}
+		c.Target[i] = strings.TrimRight(u.String(), "/")
+	}
+	_, _, err := c.strategies()
+	return err
+}
+
+func (c *attackCmd) checkOutside(typed []string) error {
+	if len(c.Strategies) > 0 {
+		return errors.New("--url replaces the strategies: give one or the other")
+	}
+	for _, flag := range typed {
+		if !slices.Contains(outsideFlags, flag) {
+			return fmt.Errorf("--%s cannot be used with --url, which sends the same GET to an endpoint of your own", flag)
+		}
+	}
+	u, err := parseURL(c.URL)
+	if err != nil {
+		return fmt.Errorf("--url: %w", err)
+	}
+	c.URL = u.String()
+	_, err = parseHeaders(c.Header)
+	return err
+}
+
+// typedFlags are those on the command line, not from defaults or the environment.
+func typedFlags(flags *kong.Context) (names []string) {
+	for _, step := range flags.Path {
+		if step.Flag != nil && !step.Resolved {
+			names = append(names, step.Flag.Name)
+		}
+	}
+	return names
+}
+
+func (c *attackCmd) ranking() bool { return slices.Contains(c.names(), allStrategies) }
+
+// names accepts commas and capitals, as people type them.
+func (c *attackCmd) names() []string {
+	return strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(c.Strategies, " "), ",", " ")))
+}
+
+// strategies are those to load. "all" leaves out the ones that cannot use an
+// add-on, with the reason; naming such a one is an error.
+func (c *attackCmd) strategies() (chosen []cache.Strategy, leftOut []error, err error) {
+	var named []cache.Strategy
+	for _, name := range c.names() {
+		if name != allStrategies {
+			named = append(named, cache.Strategy(name))
+		}
+	}
+	if len(c.names()) == 0 {
+		named = defaultStrategies
+	}
+	for _, strategy := range named {
+		if err := c.refusal(strategy); err != nil {
+			return nil, nil, err
+		}
+		if !slices.Contains(chosen, strategy) {
+			chosen = append(chosen, strategy)
+		}
+	}
+	if !c.ranking() {
+		return chosen, nil, nil
+	}
+	chosen = nil
+	for _, profile := range cache.Profiles() {
+		if err := c.refusal(profile.Strategy); err != nil {
+			leftOut = append(leftOut, err)
+		} else {
+			chosen = append(chosen, profile.Strategy)
+		}
+	}
+	return chosen, leftOut, nil
+}
+
+func (c *attackCmd) refusal(strategy cache.Strategy) error {
+	if c.Addresses.Gutter != "" && len(c.Target) == 0 {
+		if err := storage.CheckGutter(strategy); err != nil {
+			return err
+		}
+	}
+	return c.Settings.CheckFor(strategy)
+}
+
+func (c *attackCmd) plans(site site) (plans []loadtest.Plan, err error) {
+	workload := loadtest.Workload(c.Workload)
+	if c.URL != "" {
+		header, err := parseHeaders(c.Header)
+		return []loadtest.Plan{{Name: "url", URL: c.URL, Header: header, Workload: workload}}, err
+	}
+	strategies, leftOut, err := c.strategies()
+	for _, reason := range leftOut {
+		fmt.Printf("Left out: %v.\n", reason)
+	}
+	for _, strategy := range strategies {
+		plans = append(plans, loadtest.Plan{Name: string(strategy), Strategy: strategy, Settings: c.Settings, Workload: workload, Targets: site.targets})
+	}
+	return plans, err
+}
+
+// command repeats this attack. It is rebuilt, not copied, to keep secrets out.
+func (c *attackCmd) command() string {
+	words := append([]string{"attack"}, c.names()...)
+	if c.URL != "" {
+		words = append(words, "--url", loadtest.RedactURL(c.URL))
+		header, _ := parseHeaders(c.Header) // checked already
+		for _, name := range slices.Sorted(maps.Keys(header)) {
+			words = append(words, "--header", name+": REDACTED")
+		}
+	} else {
+		words = append(words, c.Settings.Flags()...)
+	}
+	for _, target := range c.Target {
+		words = append(words, "--target", target)
+	}
+	if c.Instances != 1 {
+		words = append(words, "--instances", strconv.Itoa(c.Instances))
+	}
+	if c.OneAtATime {
+		words = append(words, "--one-at-a-time")
+	}
+	return loadtest.Command(append(words, loadtest.Workload(c.Workload).Flags()...)...)
+}

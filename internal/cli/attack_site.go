@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/storage"
+)
+
+// site is where an attack's load goes.
+type site struct {
+	targets     []string
+	environment storage.Environment
+	close       func() error
+}
+
+func nothingToClose() error { return nil }
+
+func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, error) {
+	switch {
+	case c.URL != "":
+		unknown := storage.Environment{Redis: loadtest.Unknown, Database: loadtest.Unknown}
+		return site{environment: unknown, close: nothingToClose}, reachable(ctx, c.URL)
+	case len(c.Target) > 0:
+		return c.runningSite(ctx, flags)
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return site{}, err
+	}
+	backends, err := storage.Open(ctx, c.Addresses)
+	if err != nil {
+		return site{}, err
+	}
+	instances, err := fleet.Start(ctx, binary, backends.Addresses, c.Instances, "--load-time", c.Settings.LoadTime.String())
+	if err != nil {
+		_ = backends.Close() // the first error is the one that matters
+		return site{}, err
+	}
+	return site{instances.URLs(), backends.Environment, func() error {
+		instances.Stop()
+		return backends.Close()
+	}}, nil
+}
+
+// reachable only connects: a request would warm the cache that is to be measured.
+func reachable(ctx context.Context, address string) error {
+	u, _ := url.Parse(address) // checked already
+	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
+	if err != nil {
+		return fmt.Errorf("--url: %w", err)
+	}
+	return conn.Close()
+}
+
+// runningSite also adopts the first target's settings, where the user gave none.
+func (c *attackCmd) runningSite(ctx context.Context, flags *kong.Context) (site, error) {
+	running := site{targets: c.Target, close: nothingToClose}
+	for _, target := range slices.Backward(c.Target) {
+		info, err := loadtest.Describe(ctx, target)
+		if err != nil {
+			return running, fmt.Errorf("--target %s: %w", target, err)
+		}
+		running.environment = info.Environment
+		keepingGiven(flags, func() { c.Settings = info.Settings })
+	}
+	return running, nil
+}
+
+// keepingGiven runs change, then restores the flags that the user typed or exported.
+func keepingGiven(flags *kong.Context, change func()) {
+	typed := typedFlags(flags)
+	for _, flag := range flags.Flags() {
+		if slices.Contains(typed, flag.Name) || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
+			defer flag.Target.Set(reflect.ValueOf(flag.Target.Interface()))
+		}
+	}
+	change()
+}

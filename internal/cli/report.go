@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/report"
+)
+
+type reportCmd struct {
+	Paths []string `arg:"" name:"path" help:"A run's folder or run.json, a folder from reproduce, or Vegeta's gob, JSON or CSV results. Several are set side by side."`
+	Out   string   `placeholder:"DIR" help:"A new or empty folder for the report. Default: results/<timestamp>."`
+}
+
+func (c *reportCmd) Run() error {
+	var runs []*loadtest.Run
+	var labels []string
+	for _, path := range c.Paths {
+		found, err := loadtest.Open(path)
+		if err != nil {
+			return err
+		}
+		runs, labels = append(runs, found...), append(labels, slices.Repeat([]string{label(path)}, len(found))...)
+	}
+	out, err := newOutput(c.Out)
+	if err != nil {
+		return err
+	}
+	defer out.discardIfUnused()
+
+	if distinctExperiments(runs) {
+		return saveExperiments(runs, out.dir)
+	}
+	run := loadtest.SideBySide(runs, labels)
+	if len(run.Arms) == 0 {
+		return errors.New("these runs sent no load, so there is nothing to set side by side")
+	}
+	run.Command = cmp.Or(run.Command, loadtest.Command(append([]string{"report"}, labels...)...))
+	if err := saveRun(run, out.dir); err != nil {
+		return err
+	}
+	fmt.Println(run.Environment)
+	report.Table(os.Stdout, run)
+	printReportPath(out.dir)
+	return nil
+}
+
+// distinctExperiments reports whether the runs make up one report of reproduce's.
+func distinctExperiments(runs []*loadtest.Run) bool {
+	seen := map[string]bool{"": true}
+	for _, run := range runs {
+		if seen[run.Experiment] {
+			return false
+		}
+		seen[run.Experiment] = true
+	}
+	return true
+}
+
+// label names a run after its folder or file.
+func label(path string) string {
+	absolute, _ := filepath.Abs(path) // the path was just opened
+	return filepath.Base(strings.TrimSuffix(absolute, string(filepath.Separator)+loadtest.RunFile))
+}

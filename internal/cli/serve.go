@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/stampede/stampede/handlers"
+	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/sandbox"
+)
+
+type serveCmd struct {
+	Listen    string   `default:"127.0.0.1:8080" env:"STAMPEDE_LISTEN" help:"Address to listen on."`
+	AllowHost []string `placeholder:"NAME" env:"STAMPEDE_ALLOW_HOST" help:"Host names, besides localhost and IP addresses, under which the page and load tests may reach this service."`
+	Results   string   `default:"results" placeholder:"DIR" env:"STAMPEDE_RESULTS" help:"Where the live page saves reports."`
+
+	Addresses storage.Addresses `embed:"" group:"Backends"`
+	Settings  storage.Settings  `embed:"" group:"Caches"`
+
+	Child bool `hidden:"" help:"Run until standard input closes, as one instance of a fleet."`
+}
+
+// How long shutdown waits for open requests, and then for write-behind's queue.
+const (
+	requestGrace = 5 * time.Second
+	drainGrace   = 20 * time.Second
+)
+
+func (c *serveCmd) Run(ctx context.Context) (err error) {
+	if err := c.Settings.Check(); err != nil {
+		return err
+	}
+	if c.Child {
+		ctx = untilParentLeaves(ctx)
+	}
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer listener.Close()
+
+	backends, err := storage.Open(ctx, c.Addresses)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, backends.Close()) }()
+	caches, err := backends.OpenCaches(ctx, c.Settings)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.Background(), drainGrace)
+		defer cancel()
+		err = errors.Join(err, caches.Close(ctx))
+	}()
+	sandboxes := sandbox.NewRegistry(backends)
+	defer sandboxes.Close()
+
+	server := handlers.NewServer(handlers.Service{
+		Backends: backends, Settings: c.Settings, Caches: caches, Sandboxes: sandboxes, AllowedHosts: c.AllowHost,
+	})
+	fmt.Printf("Serving on http://%s (%s)\n", listener.Addr(), backends.Environment)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.Background(), requestGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+// untilParentLeaves ignores Ctrl-C, which a terminal also sends to children:
+// the parent first needs their last counts.
+func untilParentLeaves(ctx context.Context) context.Context {
+	signal.Ignore(os.Interrupt)
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		_, _ = io.Copy(io.Discard, os.Stdin)
+	}()
+	return ctx
+}

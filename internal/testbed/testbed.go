@@ -1,0 +1,118 @@
+// Package testbed gives tests their servers. It uses only throwaway ones: those
+// of scripts/with-servers, and its own.
+package testbed
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/storage"
+)
+
+// missing skips the test, or fails it where nothing may be skipped.
+func missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("STAMPEDE_TEST_ALL") != "" {
+		t.Fatalf("%s is missing, and STAMPEDE_TEST_ALL is set", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+// Program returns the path of an installed program.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	for _, candidate := range []string{name, "/usr/sbin/" + name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	missing(t, name)
+	return ""
+}
+
+// Redis starts a real server of the test's own, which it may flush, pause or kill.
+func Redis(t testing.TB, config ...string) *fleet.Redis {
+	t.Helper()
+	Program(t, fleet.RedisProgram)
+	server, err := fleet.StartRedis(t.Context(), config...)
+	Must(t, err)
+	t.Cleanup(server.Close)
+	return server
+}
+
+// Postgres returns the URL of an empty database of the test's own.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	server := os.Getenv("STAMPEDE_TEST_POSTGRES")
+	if server == "" {
+		missing(t, "Postgres from scripts/with-servers")
+	}
+	admin, err := sql.Open("postgres", server)
+	Must(t, err)
+	defer admin.Close()
+	name := "test_" + strings.ToLower(rand.Text())
+	_, err = admin.ExecContext(t.Context(), "CREATE DATABASE "+name)
+	Must(t, err)
+	address, err := url.Parse(server)
+	Must(t, err)
+	address.Path = name
+	return address.String()
+}
+
+// Real returns the addresses of a real Redis and Postgres of the test's own.
+func Real(t testing.TB) storage.Addresses {
+	t.Helper()
+	return storage.Addresses{Postgres: Postgres(t), Redis: "redis://" + Redis(t).Addr}
+}
+
+// Open opens backends until the test ends.
+func Open(t testing.TB, addresses storage.Addresses) *storage.Backends {
+	t.Helper()
+	backends, err := storage.Open(t.Context(), addresses)
+	Must(t, err)
+	t.Cleanup(func() { Must(t, backends.Close()) })
+	return backends
+}
+
+// OnBoth runs test on embedded backends and on real ones.
+func OnBoth(t *testing.T, test func(t *testing.T, addresses storage.Addresses)) {
+	t.Run("embedded", func(t *testing.T) { test(t, storage.Addresses{}) })
+	t.Run("real", func(t *testing.T) { test(t, Real(t)) })
+}
+
+// Binary builds stampede and returns its path.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "stampede")
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", path, "github.com/stampede/stampede").CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, output)
+	}
+	return path
+}
+
+// Eventually waits for something that a server does in its own time. Its limit
+// only ends a test that would hang.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

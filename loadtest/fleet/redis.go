@@ -1,0 +1,113 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// RedisProgram is looked up in PATH.
+const RedisProgram = "redis-server"
+
+// Redis is a throwaway redis-server on a free loopback port. Being ours, it may
+// be flushed, paused and killed.
+type Redis struct {
+	Addr string
+	// Dir holds its configuration and any snapshot.
+	Dir string
+
+	flags  []string
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// StartRedis starts a server with the given extra lines of configuration, in
+// which $PORT stands for its port. With "sentinel" lines it is a Sentinel.
+func StartRedis(ctx context.Context, config ...string) (*Redis, error) {
+	port, err := FreePort()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "stampede-redis-")
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(dir, "redis.conf")
+	r := &Redis{Addr: net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), Dir: dir, flags: []string{file}}
+	text := strings.Join(append([]string{"bind 127.0.0.1", "port $PORT", `save ""`, "dir " + strconv.Quote(dir)}, config...), "\n")
+	if strings.Contains(text, "\nsentinel ") {
+		r.flags = append(r.flags, "--sentinel")
+	}
+	err = os.WriteFile(file, []byte(strings.ReplaceAll(text, "$PORT", strconv.Itoa(port))+"\n"), 0o600)
+	if err == nil {
+		err = r.Restart(ctx)
+	}
+	if err != nil {
+		r.Close()
+		return nil, fmt.Errorf("start %s: %w", RedisProgram, err)
+	}
+	return r, nil
+}
+
+// Restart kills the server if it runs, and starts it on the same port. It
+// comes back with the last snapshot in Dir, or else empty.
+func (r *Redis) Restart(ctx context.Context) error {
+	r.Kill()
+	cmd, exited := exec.Command(RedisProgram, r.flags...), make(chan struct{})
+	var lastWords lastWrite
+	cmd.Stdout, cmd.Stderr = &lastWords, &lastWords
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	r.cmd, r.exited = cmd, exited
+	go func() {
+		_ = cmd.Wait() // it is meant to be killed
+		close(exited)
+	}()
+	for {
+		if conn, err := net.Dial("tcp", r.Addr); err == nil {
+			return conn.Close()
+		}
+		select {
+		case <-exited:
+			return errors.New(strings.TrimSpace(string(lastWords)))
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+// Process is the running server, for signals.
+func (r *Redis) Process() *os.Process { return r.cmd.Process }
+
+// Kill ends the server with no chance to save.
+func (r *Redis) Kill() {
+	if r.cmd != nil {
+		_ = r.cmd.Process.Kill() // it may have ended already
+		<-r.exited
+	}
+}
+
+// Close kills the server and deletes its files.
+func (r *Redis) Close() {
+	r.Kill()
+	_ = os.RemoveAll(r.Dir) // a temporary folder
+}
+
+// FreePort returns a loopback port that was free a moment ago.
+func FreePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port, nil
+}
