@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"slices"
+)
+
+// alternate measures each arm once per round, and returns the results by arm and
+// round. Each round starts one arm later, so a drifting machine favours none.
+func alternate[Arm, Result any](ctx context.Context, rounds int, arms []Arm, measure func(arm Arm, round int) (Result, error)) ([][]Result, error) {
+	results := make([][]Result, len(arms))
+	for round := range rounds {
+		for turn := range arms {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			i := (round + turn) % len(arms)
+			result, err := measure(arms[i], round)
+			if err != nil {
+				return nil, err
+			}
+			results[i] = append(results[i], result)
+		}
+	}
+	return results, nil
+}
+
+// series holds one figure for each round.
+type series []float64
+
+func seriesOf[Result any](rounds []Result, figure func(Result) float64) (s series) {
+	for _, result := range rounds {
+		s = append(s, figure(result))
+	}
+	return s
+}
+
+func (s series) median() float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+}
+
+// over divides round by round, which cancels the noise that neighbours in time share.
+func (s series) over(base series) (ratios series) {
+	for round, figure := range s {
+		ratios = append(ratios, figure/base[round])
+	}
+	return ratios
+}
