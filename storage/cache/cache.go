@@ -3,6 +3,7 @@ package cache
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -73,12 +74,12 @@ func (c *Cache[V]) Warm(ctx context.Context, keys ...string) error {
 	group.SetLimit(min(warmConcurrency, cmp.Or(c.core.OriginLimit, warmConcurrency)))
 	for _, key := range keys {
 		group.Go(func() error {
-			a := c.strategy.get(ctx, key)
-			if a.err == nil && c.core.name == Hybrid {
-				a = c.strategy.get(ctx, key) // its first fill never counts
+			_, _, err := c.Get(ctx, key)
+			if err == nil && c.core.name == Hybrid {
+				_, _, err = c.Get(ctx, key) // its first fill never counts
 			}
-			if a.err != nil {
-				return fmt.Errorf("warm %q: %w", key, a.err)
+			if err != nil && !errors.Is(err, ErrNotFound) {
+				return fmt.Errorf("warm %q: %w", key, err)
 			}
 			return nil
 		})

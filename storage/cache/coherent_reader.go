@@ -47,6 +47,8 @@ return reply`)
 const (
 	// trustedShare of a lease is used; the rest allows for clocks that drift.
 	trustedShare = 0.95
+	// minReadLease keeps that rest above the scripts' rounding to milliseconds.
+	minReadLease = 50 * time.Millisecond
 	// maxBlock keeps a blocking read well inside the client's timeouts.
 	maxBlock = 250 * time.Millisecond
 )
@@ -61,7 +63,7 @@ func (l *writeLog) follow(ctx context.Context) {
 	for first := true; first || ctx.Err() == nil; first = false {
 		confirmed := applied
 		err := l.renew(ctx, &applied)
-		l.renewalErr.Store(&err)
+		l.renewalErr.Store(new(err)) // a copy: readers look at it while err changes
 		if first {
 			close(l.firstRenewal)
 		}

@@ -64,7 +64,7 @@ type Options struct {
 	FlushEvery time.Duration
 	// ReadLease is how long Coherent trusts its memory without hearing from
 	// Redis, and so the longest that a write waits for a dead instance. It must
-	// be the same on every instance. Default: 1 s.
+	// be the same on every instance, and at least 50 ms. Default: 1 s.
 	ReadLease time.Duration
 }
 
@@ -85,6 +85,8 @@ func (c Config[V]) check(profile Profile) error {
 		return errors.New("cache: Source.Merge needs Source.SaveBatch, or Save would merge a second time")
 	case !(c.Beta >= 0) || math.IsInf(c.Beta, 0) || c.MaxMemory < 0:
 		return errors.New("cache: Beta and MaxMemory must be finite and not negative")
+	case c.ReadLease != 0 && c.ReadLease < minReadLease:
+		return fmt.Errorf("cache: ReadLease must be at least %v, not %v", minReadLease, c.ReadLease)
 	}
 	for name, d := range map[string]time.Duration{
 		"Timeout": c.Timeout, "LockTTL": c.LockTTL, "StaleWhileRevalidate": c.StaleWhileRevalidate,
@@ -108,7 +110,7 @@ func (c Config[V]) withDefaults(name Strategy) Config[V] {
 	c.Beta = cmp.Or(c.Beta, 1)
 	c.StaleWhileRevalidate = cmp.Or(c.StaleWhileRevalidate, 5*c.TTL)
 	c.StaleIfError = cmp.Or(c.StaleIfError, 10*c.TTL)
-	c.MaxAge = cmp.Or(c.MaxAge, 20*c.TTL)
+	c.MaxAge = cmp.Or(c.MaxAge, min(20*c.TTL, maxTTL))
 	c.LocalTTL = cmp.Or(c.LocalTTL, min(c.TTL/3, time.Second))
 	c.FlushEvery = cmp.Or(c.FlushEvery, time.Second)
 	c.ReadLease = cmp.Or(c.ReadLease, time.Second)

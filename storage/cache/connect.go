@@ -6,10 +6,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -100,7 +98,9 @@ func checkURL(address string) (string, error) {
 	}
 	u, err := url.Parse(address)
 	switch {
-	case err != nil || (u.User == nil && strings.Contains(u.Path+u.Fragment, "@")):
+	// An @ past the host means that a password was cut at a /, ? or #. Its
+	// pieces would show in errors, as a host, a database or an option.
+	case err != nil || (u.Scheme != "unix" && strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")):
 		return "", errors.New("not a Redis URL: write redis://[user:password@]host:port, and percent-encode the password")
 	case strings.Contains(u.Host, ","):
 		return "", errors.New("a Redis URL names one host: add the others as ?addr=host:port&addr=host:port")
@@ -108,7 +108,7 @@ func checkURL(address string) (string, error) {
 		return "", errors.New("the Redis URL names no host")
 	}
 	query, err := url.ParseQuery(u.RawQuery)
-	if err != nil || strings.Contains(strings.Join(slices.Collect(maps.Keys(query)), ""), "@") {
+	if err != nil {
 		return "", errors.New("the Redis URL's parameters are malformed: percent-encode the password")
 	}
 	for _, name := range []string{"read_only", "replica_only", "route_randomly", "route_by_latency"} {

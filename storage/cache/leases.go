@@ -44,7 +44,7 @@ var lookScript = redis.NewScript(serverLua + `
 local nonce, leaseTTL, unwanted = ARGV[1], ARGV[2], ARGV[3]
 local function current(key)
   local stored = redis.pcall('GET', key)
-  return type(stored) == 'string' and string.sub(stored, 1, 40) == server and stored
+  return type(stored) == 'string' and #stored > 40 and string.sub(stored, 1, 40) == server and stored
 end
 local value = current(KEYS[1])
 if value and (unwanted == '' or string.sub(value, 41, 40 + #unwanted) ~= unwanted) then

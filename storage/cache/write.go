@@ -11,7 +11,7 @@ import (
 // that the origin has the value but caches may still hold the old one.
 //
 // A write that has begun is not cut short by ctx, because a cancelled commit
-// can still succeed. It takes at most Options.Timeout.
+// can still succeed. Options.Timeout bounds the commit, and then the invalidation.
 func (c *Cache[V]) Put(ctx context.Context, key string, value V) (saved V, err error) {
 	if err := c.admit(ctx, c.core.Source.Save != nil, "Save"); err != nil {
 		return saved, err
@@ -22,13 +22,13 @@ func (c *Cache[V]) Put(ctx context.Context, key string, value V) (saved V, err e
 	if behind, ok := c.strategy.(*writeBehind[V]); ok {
 		return behind.put(ctx, key, value)
 	}
-	return guarded(context.WithoutCancel(ctx), c.core.Timeout, func(ctx context.Context) (V, error) {
-		saved, err := c.core.Source.Save(ctx, key, value)
-		if through, ok := c.strategy.(*writeThrough[V]); ok && err == nil {
-			return saved, c.confirm(key, errors.Join(c.core.Bloom.add(ctx, key), through.put(ctx, key, saved)))
-		}
-		return saved, c.afterWrite(ctx, key, err)
-	})
+	saved, err = c.commit(ctx, key, func(ctx context.Context) (V, error) { return c.core.Source.Save(ctx, key, value) })
+	if through, ok := c.strategy.(*writeThrough[V]); ok && err == nil {
+		return saved, c.confirm(ctx, key, func(ctx context.Context, key string) error {
+			return errors.Join(c.core.Bloom.add(ctx, key), through.put(ctx, key, saved))
+		})
+	}
+	return saved, c.afterWrite(ctx, key, err)
 }
 
 // Delete removes key from the origin and the cache. It fails as Put does.
@@ -39,19 +39,15 @@ func (c *Cache[V]) Delete(ctx context.Context, key string) error {
 	if behind, ok := c.strategy.(*writeBehind[V]); ok {
 		return behind.delete(ctx, key)
 	}
-	_, err := guarded(context.WithoutCancel(ctx), c.core.Timeout, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, c.afterWrite(ctx, key, c.core.Source.Delete(ctx, key))
-	})
-	return err
+	_, err := c.commit(ctx, key, func(ctx context.Context) (none V, err error) { return none, c.core.Source.Delete(ctx, key) })
+	return c.afterWrite(ctx, key, err)
 }
 
 // Invalidate tells the cache that key changed in the origin. Call it after the
 // commit; when it returns nil the write counts as acknowledged. Otherwise the
 // error wraps [ErrUnconfirmed], and the cache keeps trying in the background.
 func (c *Cache[V]) Invalidate(ctx context.Context, key string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.core.Timeout)
-	defer cancel()
-	return c.confirm(key, c.invalidate(ctx, key))
+	return c.confirm(ctx, key, c.invalidate)
 }
 
 func (c *Cache[V]) admit(ctx context.Context, supported bool, field string) error {
@@ -62,6 +58,19 @@ func (c *Cache[V]) admit(ctx context.Context, supported bool, field string) erro
 		return ErrClosed
 	}
 	return ctx.Err()
+}
+
+// commit runs a write to the origin. One that outlasts its timeout may still
+// succeed, after its caller has invalidated and left, so it invalidates again.
+func (c *Cache[V]) commit(ctx context.Context, key string, write func(context.Context) (V, error)) (V, error) {
+	return guarded(context.WithoutCancel(ctx), c.core.Timeout, func(ctx context.Context) (V, error) {
+		defer func() {
+			if ctx.Err() != nil {
+				c.core.warn("a late write was not invalidated", c.Invalidate(ctx, key))
+			}
+		}()
+		return write(ctx)
+	})
 }
 
 // afterWrite invalidates even if the write failed: a commit whose answer was
@@ -79,10 +88,13 @@ func (c *Cache[V]) invalidate(ctx context.Context, key string) error {
 	return errors.Join(c.core.Bloom.add(ctx, key), c.strategy.invalidate(ctx, key))
 }
 
-func (c *Cache[V]) confirm(key string, err error) error {
-	if err == nil {
-		return nil
+// confirm brings the caches up to date with a commit, or else leaves key to repairs.
+func (c *Cache[V]) confirm(ctx context.Context, key string, update func(ctx context.Context, key string) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.core.Timeout)
+	defer cancel()
+	if err := update(ctx, key); err != nil {
+		c.repairs.add(key)
+		return fmt.Errorf("%w: %w", ErrUnconfirmed, err)
 	}
-	c.repairs.add(key)
-	return fmt.Errorf("%w: %w", ErrUnconfirmed, err)
+	return nil
 }

@@ -42,14 +42,16 @@ local state = queued and string.sub(queued, 1, 16) or 'flush ' .. (redis.call('G
 var (
 	peekScript = redis.NewScript(stateLua + `return {state, queued or ''}`)
 
-	addScript = redis.NewScript(stateLua + `
+	// addLua must never be sent twice: the second attempt would see the first as
+	// somebody else's write, and the value would be merged again.
+	addLua = stateLua + `
 local expected, entry, limit = ARGV[2], ARGV[3], tonumber(ARGV[4])
 if expected ~= '' and expected ~= state then return 'changed' end
 if not queued and redis.call('HLEN', KEYS[1]) >= limit then return 'full' end
 local time = redis.call('TIME')
 local stamp = math.max(time[1] * 1000000 + time[2], (tonumber(state) or 0) + 1)
 redis.call('HSET', KEYS[1], ARGV[1], string.format('%.0f', stamp) .. entry)
-return 'added'`)
+return 'added'`
 
 	// removeScript spares a write that replaced the one that was flushed.
 	removeScript = redis.NewScript(`
@@ -76,7 +78,9 @@ func (q *writeQueue[V]) add(ctx context.Context, key string, e *entry[V], expect
 	if err != nil {
 		return false, err
 	}
-	reply, err := addScript.Run(ctx, q.Redis, []string{q.hash, q.flushes}, key, expected, data, maxQueued).Text()
+	cmd := redis.NewStringCmd(ctx, "eval", addLua, 2, q.hash, q.flushes, key, expected, data, maxQueued)
+	err = q.Redis.Process(ctx, sentOnce{cmd})
+	reply := cmd.Val()
 	switch {
 	case err != nil:
 		return false, fmt.Errorf("queue the write in Redis: %w", err)

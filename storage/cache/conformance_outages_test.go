@@ -1,0 +1,175 @@
+package cache_test
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+// traffic is a writer of rising values and readers on two instances, for every strategy.
+type traffic struct {
+	t       *testing.T
+	streams []*stream
+	stop    func()
+}
+
+type stream struct {
+	*rig
+	a, b          *instance
+	acknowledged  atomic.Int64
+	reads, writes atomic.Int64
+}
+
+// startTraffic fails the test at any failed read, and at an outdated one from
+// a strategy that promises current.
+func startTraffic(t *testing.T, s *servers, lockTTL time.Duration, current cache.Guarantee) *traffic {
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	tr := &traffic{t: t, stop: func() { cancel(); running.Wait() }}
+	repeat := func(pause time.Duration, step func()) {
+		running.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(pause) {
+				step()
+			}
+		})
+	}
+	for _, profile := range cache.Profiles() {
+		st := &stream{rig: newRig(t, s, profile.Strategy)}
+		st.config.LockTTL = lockTTL
+		st.a, st.b = st.start(), st.start()
+		tr.streams = append(tr.streams, st)
+	}
+	t.Cleanup(tr.stop)
+	for _, st := range tr.streams {
+		next := 1
+		repeat(40*time.Millisecond, func() {
+			next++
+			if _, err := st.a.Put(context.WithoutCancel(ctx), "k", next); err == nil {
+				st.acknowledged.Store(int64(next))
+				st.writes.Add(1)
+			}
+		})
+		for _, in := range []*instance{st.a, st.b} {
+			repeat(15*time.Millisecond, func() {
+				floor := int(st.acknowledged.Load())
+				got := in.read(context.WithoutCancel(ctx), "k")
+				if got.err != nil || (st.Promises(current) && got.value < floor) {
+					t.Errorf("%s read %+v after %d was acknowledged", st.Strategy, got, floor)
+				}
+				st.reads.Add(1)
+			})
+		}
+	}
+	return tr
+}
+
+// await returns when every strategy has served so many more reads and writes.
+func (tr *traffic) await(reads, writes int64) {
+	tr.t.Helper()
+	var goals [][2]int64
+	for _, st := range tr.streams {
+		goals = append(goals, [2]int64{st.reads.Load() + reads, st.writes.Load() + writes})
+	}
+	for i, st := range tr.streams {
+		testbed.Eventually(tr.t, string(st.Strategy)+" makes progress", func() bool {
+			return st.reads.Load() >= goals[i][0] && st.writes.Load() >= goals[i][1]
+		})
+	}
+}
+
+// wantRecovered ends the traffic, and wants every strategy to work as new.
+func (tr *traffic) wantRecovered() {
+	const last = 1 << 30
+	tr.stop()
+	for _, st := range tr.streams {
+		st.a.write("k", last)
+		st.a.wantUntilCached("k", last)
+		if st.Promises(cache.SharedWrites) {
+			st.b.wantUntilCached("k", last)
+		}
+		testbed.Eventually(tr.t, string(st.Strategy)+" has saved and unlocked", func() bool {
+			return st.origin.row("k") == last && len(st.locks()) == 0
+		})
+	}
+}
+
+func redisIsFlushedOrFull(t *testing.T, s *servers) {
+	tr := startTraffic(t, s, never, cache.NoOutdatedReads)
+	tr.await(10, 2)
+	s.tell(t, "script", "flush")
+	tr.await(10, 2)
+	s.tell(t, "flushall")
+	tr.await(10, 2)
+	if len(s.masters) > 0 { // the embedded one cannot fill up
+		s.tell(t, "config", "set", "maxmemory", 1)
+		tr.await(20, 0)
+		s.tell(t, "config", "set", "maxmemory", 0)
+		tr.await(10, 2)
+	}
+	tr.wantRecovered()
+}
+
+func redisRollsBack(t *testing.T, s *servers) {
+	type fleet struct {
+		*rig
+		a, b *instance
+	}
+	var fleets []fleet
+	for _, profile := range cache.Profiles() {
+		if profile.Promises(cache.SurvivesRollback) || profile.Strategy == cache.Simple || profile.Strategy == cache.Hybrid {
+			r := newRig(t, s, profile.Strategy)
+			r.config.LockTTL = shortLock
+			f := fleet{r, r.start(), r.start()}
+			f.b.wantUntilCached("k", 1)
+			fleets = append(fleets, f)
+		}
+	}
+	s.tell(t, "save")
+	for _, f := range fleets {
+		f.a.write("k", 2)
+	}
+	s.restart(t)
+	for _, f := range fleets {
+		if !f.Promises(cache.SurvivesRollback) {
+			f.b.awaitValue("k", 1) // which shows that the old data is back
+			continue
+		}
+		for _, in := range []*instance{f.b, f.a, f.start()} {
+			in.wantUntilCached("k", 2)
+		}
+	}
+}
+
+func TestSentinelFailoverUnderLoad(t *testing.T) {
+	t.Parallel()
+	master := startRedis(t)
+	replica := dial(t, startRedis(t, "replicaof "+hostAndPort(master)))
+	replicaSays := func(text string) func() bool {
+		return func() bool { return strings.Contains(replica.Info(t.Context(), "replication").Val(), text) }
+	}
+	testbed.Eventually(t, "the replica follows", replicaSays("master_link_status:up"))
+	watcher := watch(t, master, "sentinel down-after-milliseconds main 60000", "sentinel failover-timeout main 5000")
+	control := redis.NewSentinelClient(&redis.Options{Addr: watcher.Addr})
+	defer control.Close()
+	testbed.Eventually(t, "Sentinel knows the replica", func() bool {
+		known := control.Replicas(t.Context(), "main").Val()
+		return len(known) == 1 && known[0]["master-link-status"] == "ok"
+	})
+
+	tr := startTraffic(t, newServers(t, cache.Sentinel, watcher.Addr+"?master_name=main&"), shortLock, cache.SurvivesRollback)
+	tr.await(10, 2)
+	master.Kill()
+	// Only now may Sentinel be hasty, or a busy machine would set off the failover.
+	testbed.Must(t, control.Set(t.Context(), "main", "down-after-milliseconds", "1000").Err())
+	testbed.Eventually(t, "the replica is promoted", replicaSays("role:master"))
+	tr.await(20, 5)
+	tr.wantRecovered()
+}

@@ -1,0 +1,26 @@
+//go:debug x509usefallbackroots=1
+
+package cache_test
+
+import (
+	"flag"
+	"log"
+	"log/slog"
+	"testing"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait for servers, so more of them than cores can run at once.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		log.Fatal(err)
+	}
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // the faults are on purpose
+	flag.Parse()
+	if flag.Lookup("test.fuzz").Value.String() != "" {
+		m.Run() // the fuzzer leaves a goroutine of its own
+		return
+	}
+	goleak.VerifyTestMain(m)
+}

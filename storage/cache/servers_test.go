@@ -1,0 +1,128 @@
+package cache_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+// servers is one arrangement of throwaway Redis servers.
+type servers struct {
+	mode    cache.Mode
+	url     string         // ends in ? or &
+	masters []*fleet.Redis // none if embedded
+	admin   redis.UniversalClient
+}
+
+// patient keeps a busy machine from looking like an outage.
+const patient = "read_timeout=30s"
+
+func newServers(t *testing.T, mode cache.Mode, url string, masters ...*fleet.Redis) *servers {
+	s := &servers{mode: mode, url: url, masters: masters}
+	s.admin = open(t, cache.Connection{URL: url + patient, Mode: mode})
+	return s
+}
+
+func open(t *testing.T, connection cache.Connection) redis.UniversalClient {
+	t.Helper()
+	client, err := connection.Open()
+	testbed.Must(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+func dial(t *testing.T, server *fleet.Redis) redis.UniversalClient {
+	return open(t, cache.Connection{URL: server.Addr + "?" + patient})
+}
+
+// startRedis raises hz so that blocking reads end on time for short leases.
+func startRedis(t *testing.T, config ...string) *fleet.Redis {
+	return testbed.Redis(t, append(config, "hz 100", "repl-diskless-sync-delay 0")...)
+}
+
+func embedded(t *testing.T) *servers {
+	server, err := storage.StartEmbeddedRedis()
+	testbed.Must(t, err)
+	t.Cleanup(func() { _ = server.Close() })
+	return newServers(t, cache.Standalone, server.Addr()+"?")
+}
+
+func standalone(t *testing.T) *servers {
+	server := startRedis(t)
+	return newServers(t, cache.Standalone, server.Addr+"?", server)
+}
+
+func ring(t *testing.T) *servers {
+	a, b := startRedis(t), startRedis(t)
+	return newServers(t, cache.Ring, a.Addr+"?addr="+b.Addr+"&", a, b)
+}
+
+func cluster(t *testing.T) *servers {
+	const size, slots = 3, 16384
+	var masters []*fleet.Redis
+	var meetings [][]any
+	for i := range size {
+		bus, err := fleet.FreePort()
+		testbed.Must(t, err)
+		master := startRedis(t, "cluster-enabled yes", fmt.Sprint("cluster-port ", bus))
+		client := dial(t, master)
+		testbed.Must(t, client.ClusterAddSlotsRange(t.Context(), i*slots/size, (i+1)*slots/size-1).Err())
+		for _, meet := range meetings {
+			testbed.Must(t, client.Do(t.Context(), meet...).Err())
+		}
+		host, port, _ := net.SplitHostPort(master.Addr)
+		masters, meetings = append(masters, master), append(meetings, []any{"cluster", "meet", host, port, bus})
+	}
+	s := newServers(t, cache.Cluster, masters[0].Addr+"?", masters...)
+	s.awaitReady(t)
+	return s
+}
+
+func sentinel(t *testing.T) *servers {
+	master := startRedis(t)
+	return newServers(t, cache.Sentinel, watch(t, master).Addr+"?master_name=main&", master)
+}
+
+// watch starts a Sentinel that calls master "main".
+func watch(t *testing.T, master *fleet.Redis, config ...string) *fleet.Redis {
+	return testbed.Redis(t, append([]string{"sentinel monitor main " + hostAndPort(master) + " 1"}, config...)...)
+}
+
+func hostAndPort(server *fleet.Redis) string { return strings.Replace(server.Addr, ":", " ", 1) }
+
+func (s *servers) awaitReady(t *testing.T) {
+	for _, master := range s.masters {
+		client := dial(t, master)
+		testbed.Eventually(t, "Redis is ready", func() bool {
+			if s.mode == cache.Cluster {
+				return strings.Contains(client.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
+			}
+			return client.Ping(t.Context()).Err() == nil
+		})
+	}
+}
+
+// restart brings every master back from its last SAVE.
+func (s *servers) restart(t *testing.T) {
+	for _, master := range s.masters {
+		testbed.Must(t, master.Restart(t.Context()))
+	}
+	s.awaitReady(t)
+}
+
+// tell sends a command to every master.
+func (s *servers) tell(t *testing.T, command ...any) {
+	t.Helper()
+	testbed.Must(t, storage.EachServer(t.Context(), s.admin, func(ctx context.Context, server redis.UniversalClient) error {
+		return server.Do(ctx, command...).Err()
+	}))
+}
