@@ -3,12 +3,126 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/experiments"
+	"github.com/stampede/stampede/loadtest/report"
+	"github.com/stampede/stampede/storage"
 )
 
-type reproduceCmd struct{}
+type reproduceCmd struct {
+	Experiments []string `arg:"" optional:"" name:"experiment" help:"Which to run. Default: all."`
+	List        bool     `help:"List the experiments, and run nothing."`
+	Quick       bool     `help:"Shorten the experiments. The bands stay the same."`
+	Out         string   `placeholder:"DIR" help:"A new or empty folder for the results. Default: results/<timestamp>."`
 
-func (c *reproduceCmd) Run(context.Context) error { return errors.ErrUnsupported }
+	Addresses storage.Addresses `embed:"" group:"Backends"`
+}
 
-func saveExperiments([]*loadtest.Run, string) error { return errors.ErrUnsupported }
+func (c *reproduceCmd) Run(ctx context.Context) (err error) {
+	chosen, err := experiments.Select(typedNames(c.Experiments)...)
+	if err != nil {
+		return err
+	}
+	if c.List {
+		for _, e := range chosen {
+			fmt.Printf("%-23s %4.0f s  %s\n", e.Name, c.takes(e).Seconds(), e.Question)
+		}
+		return nil
+	}
+	out, err := newOutput(c.Out)
+	if err != nil {
+		return err
+	}
+	defer out.discardIfUnused()
+	lab := experiments.Lab{Quick: c.Quick}
+	if lab.Binary, err = os.Executable(); err != nil {
+		return err
+	}
+	if lab.Backends, err = storage.Open(ctx, c.Addresses); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lab.Backends.Close()) }()
+	fmt.Printf("Reproducing on %s.\n", lab.Backends.Environment)
+
+	// Whatever ends the series, the experiments before it are saved.
+	runs, err := c.runAll(ctx, lab, chosen)
+	if len(runs) > 0 {
+		err = errors.Join(err, saveExperiments(runs, out.dir))
+	}
+	if err == nil && ctx.Err() != nil {
+		return errInterruptedButSaved
+	}
+	return err
+}
+
+func (c *reproduceCmd) runAll(ctx context.Context, lab experiments.Lab, chosen []experiments.Experiment) (runs []*loadtest.Run, err error) {
+	for i, e := range chosen {
+		fmt.Printf("[%d/%d] %s, about %v left in all\n", i+1, len(chosen), e.Name, c.takes(chosen[i:]...))
+		run, err := c.runOne(ctx, lab, e)
+		if err == nil && !run.Interrupted && experiments.Lagged(run) {
+			fmt.Println("The generator lagged; measuring once more.")
+			run, err = c.runOne(ctx, lab, e)
+		}
+		if err != nil {
+			return runs, err
+		}
+		if runs = append(runs, run); run.Interrupted {
+			break
+		}
+	}
+	return runs, nil
+}
+
+func (c *reproduceCmd) runOne(ctx context.Context, lab experiments.Lab, e experiments.Experiment) (*loadtest.Run, error) {
+	defer showProgress(e.Name, c.takes(e)).stop()
+	return lab.Run(ctx, e)
+}
+
+func (c *reproduceCmd) takes(chosen ...experiments.Experiment) (total time.Duration) {
+	for _, e := range chosen {
+		if c.Quick {
+			total += e.TakesQuick
+		} else {
+			total += e.Takes
+		}
+	}
+	return total
+}
+
+// saveExperiments judges the runs, and writes and prints their report.
+func saveExperiments(runs []*loadtest.Run, dir string) error {
+	findings, err := experiments.Judge(runs...)
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if err := run.Save(filepath.Join(dir, run.Experiment)); err != nil {
+			return err
+		}
+	}
+	if err := report.WriteFindings(dir, findings); err != nil {
+		return err
+	}
+	for _, finding := range findings {
+		fmt.Printf("\n%s: %s\n", finding.Run.Experiment, finding.Title)
+		for _, claim := range finding.Claims {
+			fmt.Printf("  %-12s  %-26s  %s\n", claim.Verdict, claim.ID, claim.Measured)
+		}
+	}
+	fmt.Println()
+	printReportPath(dir)
+	return nil
+}
+
+// typedNames accepts commas and capitals, as people type them.
+func typedNames(words []string) []string {
+	return strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(words, " "), ",", " ")))
+}
+
+var errInterruptedButSaved = fmt.Errorf("%w; what was measured is saved", errInterrupted)

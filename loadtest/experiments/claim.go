@@ -1,0 +1,50 @@
+package experiments
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/stampede/stampede/loadtest"
+)
+
+// claim is what an article says, with the band that was fixed before any run.
+type claim struct {
+	id, statement, article, band string
+	// ifDiffers explains a difference that has a known cause.
+	ifDiffers string
+}
+
+// judged gives the verdict; the format and its arguments say what was measured.
+func (c claim) judged(holds bool, format string, args ...any) loadtest.Claim {
+	judged := loadtest.Claim{
+		ID: c.id, Statement: c.statement, Article: c.article, Band: c.band,
+		Measured: fmt.Sprintf(format, args...), Verdict: loadtest.Reproduced,
+	}
+	if !holds {
+		judged.Verdict = loadtest.Differs
+		judged.Reason = cmp.Or(c.ifDiffers, fmt.Sprintf("We measured %s, where the band is %s.", judged.Measured, c.band))
+	}
+	return judged
+}
+
+// aboutSpeed withholds a verdict on speed from a run on embedded backends.
+func (r *results) aboutSpeed(claim loadtest.Claim) loadtest.Claim {
+	if !r.run.Environment.Real() {
+		claim.Verdict, claim.Reason = loadtest.Inconclusive, "Embedded backends do not have the speed of real ones."
+	}
+	return claim
+}
+
+func between(x, low, high float64) bool { return x >= low && x <= high }
+
+// near reports whether x is within the given share of expected.
+func near(x, expected, share float64) bool { return math.Abs(x-expected) <= share*expected }
+
+// ratio is 0 rather than infinite or undefined when nothing was measured.
+func ratio(a, b float64) float64 {
+	if b == 0 {
+		return 0
+	}
+	return a / b
+}

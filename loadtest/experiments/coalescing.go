@@ -1,0 +1,92 @@
+package experiments
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+// lockTTL is the cache package's default, which the instances use.
+const lockTTL = 2 * time.Second
+
+var coalescing = Experiment{
+	Name:     "coalescing",
+	Question: "Can the readers of a missing item share one load?",
+	Takes:    14 * time.Second, TakesQuick: 10 * time.Second,
+
+	measure: func(ctx context.Context, t *trial) error {
+		// Open the pool's connections first, so that the readers really arrive together.
+		if err := together(100, func(int) error { return t.Backends.Redis.Ping(ctx).Err() }); err != nil {
+			return err
+		}
+		for _, crowd := range []struct {
+			name               string
+			strategy           cache.Strategy
+			instances, readers int
+		}{
+			{"naive", cache.Simple, 1, 100},
+			{"singleflight", cache.Singleflight, 1, 100},
+			{"singleflight_fleet", cache.Singleflight, 50, 100},
+			{"lock_fleet", cache.Locked, 50, 50},
+		} {
+			r := t.rig(crowd.strategy, time.Minute, 50*time.Millisecond)
+			caches, err := r.instances(crowd.instances)
+			if err != nil {
+				return err
+			}
+			if err := together(crowd.readers, func(i int) error { _, err := price(ctx, caches[i%len(caches)]); return err }); err != nil {
+				return err
+			}
+			t.run.Values[crowd.name] = float64(r.loads.Load())
+		}
+
+		pair, err := t.fleet(ctx, 2, "")
+		if err != nil {
+			return err
+		}
+		if err := t.attackFleet(ctx, pair, plan("locked", cache.Locked, t.seconds(8, 5))); err != nil {
+			return err
+		}
+		// The first request goes to the second instance, which so takes the lock.
+		return t.attackFleet(ctx, pair, plan("holder-killed", cache.Locked, 4*time.Second,
+			func(p *loadtest.Plan) { p.Workload.Rate = 10 },
+			withFaults(loadtest.KillInstance(1, pair[1].Kill).During(250*time.Millisecond, 0))))
+	},
+
+	judge: func(r *results) loadtest.Finding {
+		naive, single, perInstance, lock := r.value("naive"), r.value("singleflight"), r.value("singleflight_fleet"), r.value("lock_fleet")
+		locked, killed := r.arm("locked").all(), r.arm("holder-killed")
+		var longestWait float64
+		for _, b := range killed.Buckets {
+			longestWait = max(longestWait, b.P99MS/1000)
+		}
+		limit := 1.2 * (lockTTL + killed.Settings.LoadTime).Seconds()
+		tookOver := killed.loads() >= 2 && killed.steady().count(loadtest.ServerError) == 0
+		return loadtest.Finding{
+			Title: fmt.Sprintf("Sharing turns %.0f loads into %.0f, but the readers wait", naive, single),
+			Why: fmt.Sprintf("Singleflight shares a load inside one process, so a fleet still loads once per instance. A lock in Redis shares it across the fleet. "+
+				"Neither makes the item arrive sooner: under the first article's load, %.0f%% of locked's requests waited. "+
+				"If the holder dies, the others wait until its lock expires; the errors in that plot are the requests that the killed process had open.",
+				100*ratio(locked.count(loadtest.Waited), locked.count())),
+			Strips: []string{"locked", "holder-killed"},
+			Bars: []loadtest.Bars{bars("Loads of one cold item that takes 50 ms", "loads",
+				bar("simple, 100 readers", naive), bar("singleflight, 100 readers", single),
+				bar("singleflight, 50 instances", perInstance), bar("locked, 50 instances", lock))},
+			Claims: []loadtest.Claim{
+				claim{id: "naive-100", statement: "100 simultaneous readers all load", article: "100 loads", band: "95 to 100"}.
+					judged(between(naive, 95, 100), "%.0f loads", naive),
+				claim{id: "singleflight-1", statement: "Singleflight makes that one load", article: "1 load", band: "1"}.
+					judged(single == 1, "%.0f", single),
+				claim{id: "singleflight-per-instance", statement: "With 50 instances each may still load", article: "up to 50 loads", band: "2 to 50"}.
+					judged(between(perInstance, 2, 50), "%.0f loads", perInstance),
+				claim{id: "lock-1", statement: "A lock in Redis leaves one load for 50 readers", article: "1 load", band: "1"}.
+					judged(lock == 1, "%.0f", lock),
+				claim{id: "lock-holder-dies", statement: "The lock's TTL frees the key from a dead holder", article: "not blocked for ever", band: "served within lock TTL + load + 20%"}.
+					judged(tookOver && longestWait <= limit, "served after %.2f s of %.1f s allowed", longestWait, limit),
+			},
+		}
+	},
+}

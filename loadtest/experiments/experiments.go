@@ -1,0 +1,95 @@
+// Package experiments turns each claim of the three articles into a
+// measurement with a verdict. One file is one experiment.
+package experiments
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/loadtest"
+)
+
+// Experiment asks one question.
+type Experiment struct {
+	Name     string
+	Question string
+	// Takes and TakesQuick are rough, for the progress bar.
+	Takes, TakesQuick time.Duration
+
+	// measure fills in the trial's Run.
+	measure func(ctx context.Context, t *trial) error
+	// judge sees nothing but the saved Run, so a report can be rebuilt from it.
+	judge func(r *results) loadtest.Finding
+}
+
+// All lists the experiments in the order of the report.
+func All() []Experiment {
+	return []Experiment{
+		stampede, xfetch, xfetchLead, coalescing, staleWhileRevalidate, writes, races, leases, hitRatio,
+		jitter, penetration, hotKey, layers, outage, resharding, hybridThroughput, hybridCoherence, coherent,
+	}
+}
+
+// Select returns the named experiments, in the report's order; with no names, all.
+func Select(names ...string) ([]Experiment, error) {
+	var valid []string
+	for _, e := range All() {
+		valid = append(valid, e.Name)
+	}
+	for _, name := range names {
+		if !slices.Contains(valid, name) {
+			return nil, fmt.Errorf("unknown experiment %q: choose from %s", name, strings.Join(valid, ", "))
+		}
+	}
+	return slices.DeleteFunc(All(), func(e Experiment) bool { return len(names) > 0 && !slices.Contains(names, e.Name) }), nil
+}
+
+// Judge gives the finding of each run, in the report's order.
+func Judge(runs ...*loadtest.Run) (findings []loadtest.Finding, err error) {
+	for _, run := range runs {
+		if _, err := Select(run.Experiment); err != nil {
+			return nil, err
+		}
+	}
+	for _, e := range All() {
+		for _, run := range runs {
+			if run.Experiment == e.Name {
+				findings = append(findings, e.finding(run))
+			}
+		}
+	}
+	return findings, nil
+}
+
+func (e Experiment) finding(run *loadtest.Run) loadtest.Finding {
+	r := &results{run: run}
+	finding := e.judge(r)
+	finding.Run, finding.Question = run, e.Question
+
+	doubt := ""
+	switch {
+	case run.Interrupted || r.incomplete:
+		doubt = "The run ended before it had measured this."
+		finding.Title, finding.Bars, finding.Curves = "Not measured to the end", nil, nil
+	case Lagged(run):
+		doubt = "The generator lagged, so the traffic was not as planned."
+	default:
+		return finding
+	}
+	for i := range finding.Claims {
+		claim := &finding.Claims[i]
+		claim.Verdict, claim.Reason = loadtest.Inconclusive, doubt
+		if run.Interrupted || r.incomplete {
+			claim.Measured = "not measured"
+		}
+	}
+	return finding
+}
+
+// Lagged reports whether the generator fell behind in any arm.
+func Lagged(run *loadtest.Run) bool {
+	return slices.ContainsFunc(run.Arms, func(arm loadtest.Arm) bool { return arm.Totals.Lagged })
+}

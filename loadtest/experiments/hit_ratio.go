@@ -1,0 +1,56 @@
+package experiments
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+var hitRatio = Experiment{
+	Name:     "hit-ratio",
+	Question: "How much does it matter if the hit ratio slips from 99% to 95%?",
+	Takes:    21 * time.Second, TakesQuick: 11 * time.Second,
+
+	measure: func(ctx context.Context, t *trial) error {
+		missing := func(name string, share float64) loadtest.Plan {
+			return plan(name, cache.Simple, t.seconds(20, 10), func(p *loadtest.Plan) {
+				p.Settings.TTL, p.Settings.LoadTime, p.Settings.Warm = time.Hour, 100*time.Millisecond, 1
+				p.Workload.Rate, p.Workload.Absent = 1500, share
+			})
+		}
+		return t.attack(ctx, 1, missing("all-hits", 0), missing("99-percent", 0.01), missing("95-percent", 0.05))
+	},
+
+	judge: func(r *results) loadtest.Finding {
+		high, low := r.arm("99-percent"), r.arm("95-percent")
+		factor := ratio(low.all().loads(), high.all().loads())
+		cacheMS := r.arm("all-hits").Totals.Steady.MeanMS
+		predicted := func(a arm) float64 {
+			return cacheMS + ratio(a.steady().count(loadtest.Miss), a.steady().count())*a.Settings.LoadTime.Seconds()*1000
+		}
+		highMS, lowMS := high.Totals.Steady.MeanMS, low.Totals.Steady.MeanMS
+		return loadtest.Finding{
+			Title: fmt.Sprintf("Four points of hit ratio are %.1f times the load on the database", factor),
+			Why: "The database sees only the misses, so going from 1% of them to 5% multiplies its work, while the mean latency moves by a few milliseconds. " +
+				"The misses here are a seeded share of ids that are never cached. " +
+				"The article has 50,000 requests a second and a 20 ms database; this has 1,500 and 100 ms, which keeps the database's part of the mean above the machine's noise.",
+			Bars: []loadtest.Bars{
+				bars("Load on the database", "loads per second",
+					bar("99% hits", ratio(high.all().loads(), high.all().seconds())), bar("95% hits", ratio(low.all().loads(), low.all().seconds()))),
+				bars("Mean latency", "ms",
+					bar("99% hits, measured", highMS), bar("99% hits, by the formula", predicted(high)),
+					bar("95% hits, measured", lowMS), bar("95% hits, by the formula", predicted(low))),
+			},
+			Claims: []loadtest.Claim{
+				claim{id: "fivefold", statement: "From 99% to 95% hits, the database's load grows fivefold", article: "5 ×", band: "4.5 to 5.5"}.
+					judged(between(factor, 4.5, 5.5), "%.2f ×", factor),
+				r.aboutSpeed(claim{id: "latency-formula", statement: "Mean latency is the cache's plus the misses' share of the database's", article: "t_cache + (1 − h) × t_db", band: "± 20%"}.
+					judged(near(highMS, predicted(high), 0.2) && near(lowMS, predicted(low), 0.2),
+						"%.2f and %.2f ms, for %.2f and %.2f by the formula", highMS, lowMS, predicted(high), predicted(low))),
+			},
+		}
+	},
+}

@@ -1,0 +1,47 @@
+package experiments
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+var stampede = Experiment{
+	Name:     "stampede",
+	Question: "What happens when a popular item expires?",
+	Takes:    31 * time.Second, TakesQuick: 11 * time.Second,
+
+	measure: func(ctx context.Context, t *trial) error {
+		length := t.seconds(30, 10)
+		return t.attack(ctx, 1, plan("simple", cache.Simple, length), plan("probabilistic", cache.Probabilistic, length))
+	},
+
+	judge: func(r *results) loadtest.Finding {
+		simple := r.arm("simple")
+		bursts := simple.all().bursts()
+		var cold, period float64
+		if len(bursts) > 0 {
+			cold = bursts[0].count(loadtest.Miss)
+			period = ratio((start(bursts[len(bursts)-1][0]) - start(bursts[0][0])).Seconds(), float64(len(bursts)-1))
+		}
+		return loadtest.Finding{
+			Title: fmt.Sprintf("Plain cache-aside stampedes every %.1f s: %.0f loads for one item", period, simple.loads()),
+			Why: "While the item loads, every request misses too and starts its own load, so a burst is as wide as the rate times the load time. " +
+				"Each of those loads then stores the item and restarts its TTL. " +
+				"With probabilistic, a few readers refresh the item shortly before it expires, and only the cold burst is left.",
+			Strips: []string{"simple", "probabilistic"},
+			Claims: []loadtest.Claim{
+				claim{id: "cold-burst", statement: "Every request of the first 500 ms misses", article: "about 250 misses", band: "225 to 275"}.
+					judged(between(cold, 225, 275), "%.0f misses", cold),
+				claim{
+					id: "burst-period", statement: "The burst repeats with the TTL", article: "every 3 s", band: "3 s ± 0.15",
+					ifDiffers: "The last reader of a burst misses one load time after the first, and stores the item one load time later still, " +
+						"which restarts the TTL. So the period is the TTL plus twice the load time.",
+				}.judged(between(period, 2.85, 3.15), "every %.2f s, %d bursts", period, len(bursts)),
+			},
+		}
+	},
+}

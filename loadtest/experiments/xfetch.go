@@ -1,0 +1,49 @@
+package experiments
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+var xfetch = Experiment{
+	Name:     "xfetch",
+	Question: "Does refreshing early, by chance, prevent the stampede?",
+	Takes:    32 * time.Second, TakesQuick: 17 * time.Second,
+
+	measure: func(ctx context.Context, t *trial) error {
+		length := t.seconds(30, 15)
+		return t.attack(ctx, 1,
+			plan("beta-1", cache.Probabilistic, length),
+			plan("beta-2", cache.Probabilistic, length, func(p *loadtest.Plan) { p.Settings.Beta = 2 }),
+			plan("prewarmed", cache.Probabilistic, length, func(p *loadtest.Plan) { p.Settings.Warm = 1 }),
+			plan("rarely-read", cache.Probabilistic, length, func(p *loadtest.Plan) { p.Workload.Rate = 2 }),
+		)
+	},
+
+	judge: func(r *results) loadtest.Finding {
+		misses := r.arm("beta-1").steady().count(loadtest.Miss)
+		early, earlier := r.arm("beta-1").all().count(loadtest.Early), r.arm("beta-2").all().count(loadtest.Early)
+		prewarmed, rare := r.arm("prewarmed").all().count(loadtest.Miss), r.arm("rarely-read").steady().count(loadtest.Miss)
+		return loadtest.Finding{
+			Title: fmt.Sprintf("XFetch leaves %.0f misses after warm-up, for %.0f early refreshes", misses, early),
+			Why: "Every hit may refresh the item, and the chance climbs steeply as the expiry nears. On a hot key somebody always does so in time. " +
+				"A larger beta starts earlier and so refreshes more often. A key that is read twice a second gets few chances, and often runs out. " +
+				"Nothing here helps a cold key: only storing it before traffic arrives does.",
+			Strips: []string{"beta-1", "beta-2", "prewarmed", "rarely-read"},
+			Claims: []loadtest.Claim{
+				claim{id: "no-miss-after-warmup", statement: "With beta 1 nothing misses after warm-up", article: "no misses", band: "0"}.
+					judged(misses == 0, "%.0f misses, %.0f early refreshes", misses, early),
+				claim{id: "beta-2-refreshes-more", statement: "Beta 2 refreshes far more often", article: "much more often", band: "over 3 × beta 1"}.
+					judged(earlier > 3*early, "%.0f against %.0f: %.1f ×", earlier, early, ratio(earlier, early)),
+				claim{id: "prewarm", statement: "Storing the value first removes the cold burst", article: "no cold burst", band: "0 misses"}.
+					judged(prewarmed == 0, "%.0f misses", prewarmed),
+				claim{id: "rare-key", statement: "It does little for a rarely read key", article: "little help", band: "some miss after warm-up"}.
+					judged(rare > 0, "%.0f misses after warm-up at 2 req/s", rare),
+			},
+		}
+	},
+}
