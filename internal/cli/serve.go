@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/handlers"
+	"github.com/stampede/stampede/loadtest/live"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/sandbox"
 )
@@ -62,8 +63,13 @@ func (c *serveCmd) Run(ctx context.Context) (err error) {
 	sandboxes := sandbox.NewRegistry(backends)
 	defer sandboxes.Close()
 
+	page := live.New(live.Config{
+		Listener: listener.Addr().(*net.TCPAddr).AddrPort(), Environment: backends.Environment, Settings: c.Settings, Results: c.Results,
+	})
+	defer page.Close()
+
 	server := handlers.NewServer(handlers.Service{
-		Backends: backends, Settings: c.Settings, Caches: caches, Sandboxes: sandboxes, AllowedHosts: c.AllowHost,
+		Backends: backends, Settings: c.Settings, Caches: caches, Sandboxes: sandboxes, Page: page, AllowedHosts: c.AllowHost,
 	})
 	fmt.Printf("Serving on http://%s (%s)\n", listener.Addr(), backends.Environment)
 	failed := make(chan error, 1)
@@ -73,6 +79,7 @@ func (c *serveCmd) Run(ctx context.Context) (err error) {
 		return err
 	case <-ctx.Done():
 	}
+	page.Close()
 	grace, cancel := context.WithTimeout(context.Background(), requestGrace)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

@@ -1,0 +1,147 @@
+package live
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/storage/catalog"
+	"github.com/stampede/stampede/storage/sandbox"
+)
+
+// The faults that last until they are switched off.
+const (
+	redisFault    = "redis"
+	databaseFault = "database"
+)
+
+var faults = map[string]loadtest.Fault{
+	redisFault:    loadtest.CutRedis(),
+	databaseFault: loadtest.SlowDatabase(time.Second),
+}
+
+// steer moves the knobs that the form names.
+func steer(w http.ResponseWriter, r *http.Request, run *run) error {
+	form, err := readForm(r)
+	if err != nil {
+		return err
+	}
+	return run.change(w, func() error {
+		before, _ := run.state()
+		after, err := before.with(form)
+		if err != nil {
+			return err
+		}
+		if after.Strategies != before.Strategies {
+			return refuse(http.StatusConflict, "another strategy needs a new run, so that both lanes start cold")
+		}
+		label := after.changesFrom(before)
+		if label == "" {
+			return nil
+		}
+		run.steered = true
+		if settings := after.settings(); settings != before.settings() {
+			if err := run.control(sandbox.Control{Settings: &settings}); err != nil {
+				return err
+			}
+		}
+		workload := after.workload(maxDuration)
+		for _, lane := range run.lanes {
+			if err := lane.Steer(workload.Rate, workload.Writes); err != nil {
+				return err
+			}
+			lane.Mark(label)
+		}
+		run.mu.Lock()
+		defer run.mu.Unlock()
+		run.setup = after
+		return nil
+	})
+}
+
+func expire(w http.ResponseWriter, _ *http.Request, run *run) error {
+	return run.change(w, func() error {
+		if _, active := run.state(); slices.Contains(active, redisFault) {
+			return refuse(http.StatusConflict, "the key cannot be expired while Redis is cut")
+		}
+		for _, lane := range run.lanes {
+			lane.Mark("key expired")
+		}
+		hottest := run.first.workload(maxDuration).FirstID()
+		return run.control(sandbox.Control{Expire: catalog.Keys(hottest, 1)[0]})
+	})
+}
+
+func switchFault(w http.ResponseWriter, r *http.Request, run *run) error {
+	name := r.PathValue("name")
+	fault, known := faults[name]
+	if !known {
+		return refuse(http.StatusNotFound, "the faults are %s and %s, not %q", redisFault, databaseFault, name)
+	}
+	form, err := readForm(r)
+	if err != nil {
+		return err
+	}
+	on, err := strconv.ParseBool(form.Get("on"))
+	if err != nil {
+		return refuse(http.StatusBadRequest, "on must be true or false, not %q", form.Get("on"))
+	}
+	control := fault.End
+	if on {
+		control = fault.Begin
+	}
+	return run.change(w, func() error {
+		if err := run.control(control); err != nil {
+			return err
+		}
+		run.markFault(name, on)
+		return nil
+	})
+}
+
+// markFault begins or ends a fault's band on both lanes.
+func (r *run) markFault(name string, on bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch endBands, active := r.faults[name]; {
+	case on && !active:
+		left, right := r.lanes[0].MarkBand(faults[name].Label), r.lanes[1].MarkBand(faults[name].Label)
+		r.faults[name] = func() { left(); right() }
+	case !on && active:
+		endBands()
+		delete(r.faults, name)
+	}
+}
+
+// change applies one change at a time, while the run lasts, and answers for it.
+func (r *run) change(w http.ResponseWriter, apply func() error) error {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	switch {
+	case r.sending.Err() != nil:
+		return refuse(http.StatusConflict, "the run has ended")
+	case r.changes == maxChanges:
+		return refuse(http.StatusTooManyRequests, "a run takes %d changes: start a new one", maxChanges)
+	}
+	if err := apply(); err != nil {
+		return err
+	}
+	r.changes++
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// control reaches both sandboxes at the same moment.
+func (r *run) control(control sandbox.Control) error {
+	var failures [2]error
+	var lanes sync.WaitGroup
+	for i, lane := range r.lanes {
+		lanes.Go(func() { failures[i] = lane.Control(r.sending, control) })
+	}
+	lanes.Wait()
+	return errors.Join(failures[:]...)
+}

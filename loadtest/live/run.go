@@ -1,0 +1,121 @@
+package live
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stampede/stampede/loadtest"
+)
+
+// Why a run ended, as its viewers are told.
+var (
+	errStopped  = errors.New("stopped")
+	errNoViewer = errors.New("stopped because nobody was watching")
+	errTimeUp   = fmt.Errorf("stopped at the limit of %g minutes", maxDuration.Minutes())
+)
+
+// run is two lanes under the same traffic, each in a sandbox of its own.
+type run struct {
+	id      string
+	started time.Time
+	first   setup
+	lanes   [2]*loadtest.Runner
+
+	sending context.Context // its cause says why the run ended
+	stop    context.CancelCauseFunc
+	done    chan struct{}   // closed once arms is set
+	arms    [2]loadtest.Arm // as they ended
+
+	// changing is held while a change reaches the lanes, or the run is saved.
+	// Frames do not wait for it.
+	changing sync.Mutex
+	changes  int
+	steered  bool   // a knob was moved
+	saved    string // the name of its report
+
+	mu        sync.Mutex
+	setup     setup
+	faults    map[string]func() // those under way, each with what ends its bands
+	viewers   int
+	abandoned *time.Timer
+}
+
+// startRun sends load to target until ctx ends, or the run is stopped.
+func startRun(ctx context.Context, target string, s setup) (*run, error) {
+	r := &run{id: rand.Text(), first: s, setup: s, done: make(chan struct{}), faults: map[string]func(){}}
+	for i, strategy := range s.Strategies {
+		lane, err := loadtest.Prepare(ctx, loadtest.Plan{
+			Strategy: strategy, Settings: s.settings(), Workload: s.workload(maxDuration),
+			Targets: []string{target}, Proxied: true, NoGutter: true,
+		})
+		if err != nil {
+			for _, prepared := range r.lanes[:i] {
+				prepared.Release()
+			}
+			return nil, refuse(http.StatusServiceUnavailable, "%s could not be set up: %w", strategy, err)
+		}
+		r.lanes[i] = lane
+	}
+	r.started = time.Now()
+	r.sending, r.stop = context.WithCancelCause(ctx)
+	r.abandoned = time.AfterFunc(viewerGrace, func() { r.stop(errNoViewer) })
+	go r.send()
+	return r, nil
+}
+
+func (r *run) send() {
+	defer close(r.done)
+	var lanes sync.WaitGroup
+	for i, lane := range r.lanes {
+		lanes.Go(func() { r.arms[i] = lane.Run(r.sending) })
+	}
+	lanes.Wait()
+	r.stop(errTimeUp)
+}
+
+// finish stops the load and waits for its last answers.
+func (r *run) finish() {
+	r.stop(errStopped)
+	<-r.done
+}
+
+func (r *run) ended() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// watch keeps the run going until leave is called.
+func (r *run) watch() (leave func(), err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.viewers == maxViewers {
+		return nil, refuse(http.StatusTooManyRequests, "a run may have %d viewers at once", maxViewers)
+	}
+	r.viewers++
+	r.abandoned.Stop()
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.viewers--; r.viewers == 0 {
+			r.abandoned.Reset(viewerGrace)
+		}
+	}, nil
+}
+
+// state returns the present setup, and the names of the faults under way.
+func (r *run) state() (setup, []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.setup, slices.AppendSeq([]string{}, maps.Keys(r.faults))
+}

@@ -1,0 +1,148 @@
+package live
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+// knob is one numeric control. Name is its form field.
+type knob struct {
+	Name, Label, Unit string
+	Min, Max, Step    float64
+}
+
+var (
+	rateKnob     = knob{"rate", "Rate", "req/s", 10, 2000, 10}
+	ttlKnob      = knob{"ttl", "TTL", "s", 0.1, 30, 0.1}
+	loadTimeKnob = knob{"load_time", "Load time", "ms", 0, 2000, 10}
+	betaKnob     = knob{"beta", "Beta", "", 0.1, 10, 0.1}
+	writesKnob   = knob{"writes", "Writes", "%", 0, 50, 0.1}
+
+	knobs = []knob{rateKnob, ttlKnob, loadTimeKnob, betaKnob, writesKnob}
+)
+
+// spell writes a value with the knob's unit.
+func (k knob) spell(value float64) string {
+	return strings.TrimSpace(chart.Number(value) + " " + k.Unit)
+}
+
+func (k knob) parse(text string) (float64, error) {
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(value >= k.Min && value <= k.Max) {
+		return 0, refuse(http.StatusBadRequest, "%s must be a number from %s to %s, not %q", k.Name, chart.Number(k.Min), k.spell(k.Max), text)
+	}
+	return value, nil
+}
+
+// setup is what the page's form holds.
+type setup struct {
+	Strategies [2]cache.Strategy  `json:"strategies"`
+	Values     map[string]float64 `json:"values"` // by knob name; never changed in place
+}
+
+// laneFields are the form fields that name the strategies.
+var laneFields = [2]string{"left", "right"}
+
+// firstSetup is the first article's comparison, with as much of the given
+// settings as the knobs allow.
+func firstSetup(settings storage.Settings) setup {
+	s := setup{Strategies: [2]cache.Strategy{cache.Simple, cache.Probabilistic}, Values: map[string]float64{}}
+	for k, value := range map[knob]float64{
+		rateKnob:     loadtest.DefaultWorkload().Rate,
+		ttlKnob:      settings.TTL.Seconds(),
+		loadTimeKnob: float64(settings.LoadTime.Milliseconds()),
+		betaKnob:     settings.Beta,
+		writesKnob:   0,
+	} {
+		s.Values[k.Name] = min(max(value, k.Min), k.Max)
+	}
+	return s
+}
+
+// with returns the setup, changed by the fields that the form has.
+func (s setup) with(form url.Values) (setup, error) {
+	s.Values = maps.Clone(s.Values)
+	for field := range form {
+		text, err := form.Get(field), error(nil)
+		if lane := slices.Index(laneFields[:], field); lane >= 0 {
+			s.Strategies[lane] = cache.Strategy(text)
+			_, err = s.Strategies[lane].Profile()
+		} else if i := slices.IndexFunc(knobs, func(k knob) bool { return k.Name == field }); i >= 0 {
+			s.Values[field], err = knobs[i].parse(text)
+		} else {
+			err = fmt.Errorf("there is no control named %q", field)
+		}
+		if err != nil {
+			return setup{}, refusal{err, http.StatusBadRequest}
+		}
+	}
+	return s, nil
+}
+
+// readForm returns the fields of a request's query and body.
+func readForm(r *http.Request) (url.Values, error) {
+	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if r.ContentLength != 0 && kind != formType { // ParseForm would ignore it
+		return nil, refuse(http.StatusUnsupportedMediaType, "the body must be %s", formType)
+	}
+	if err := r.ParseForm(); err != nil {
+		return nil, refuse(http.StatusBadRequest, "the form cannot be read: %w", err)
+	}
+	return r.Form, nil
+}
+
+const formType = "application/x-www-form-urlencoded"
+
+// withRequest returns the setup, changed by the request's form.
+func (s setup) withRequest(r *http.Request) (setup, error) {
+	form, err := readForm(r)
+	if err != nil {
+		return setup{}, err
+	}
+	return s.with(form)
+}
+
+func (s setup) settings() storage.Settings {
+	settings := storage.DefaultSettings()
+	settings.TTL = time.Duration(math.Round(s.Values[ttlKnob.Name]*1000)) * time.Millisecond
+	settings.LoadTime = time.Duration(math.Round(s.Values[loadTimeKnob.Name])) * time.Millisecond
+	settings.Beta = s.Values[betaKnob.Name]
+	return settings
+}
+
+func (s setup) workload(duration time.Duration) loadtest.Workload {
+	w := loadtest.DefaultWorkload()
+	w.Duration, w.Rate = duration, s.Values[rateKnob.Name]
+	w.Writes = math.Round(s.Values[writesKnob.Name]*1e4) / 1e6 // so that 0.7% is spelled 0.007
+	return w
+}
+
+// command is the attack that sends the same load.
+func (s setup) command(duration time.Duration) string {
+	strategies := slices.Compact([]string{string(s.Strategies[0]), string(s.Strategies[1])})
+	return loadtest.Command(slices.Concat([]string{"attack"}, strategies, s.workload(duration).Flags(), s.settings().Flags())...)
+}
+
+// changesFrom names the knobs that differ from an earlier setup, with their new values.
+func (s setup) changesFrom(earlier setup) string {
+	var changes []string
+	for _, k := range knobs {
+		if value := s.Values[k.Name]; value != earlier.Values[k.Name] {
+			changes = append(changes, k.Label+" "+k.spell(value))
+		}
+	}
+	return strings.Join(changes, ", ")
+}
