@@ -3,6 +3,7 @@ package loadtest
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
@@ -62,6 +63,9 @@ func transportFailure(message string) (Outcome, string) {
 	return ServerError, "no answer"
 }
 
+// quoted matches a string in a header, whose commas and semicolons separate nothing.
+var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+
 // outcomeFromHeaders returns "" if no header names an outcome. Where several
 // caches each had their say, one hit means that the origin was spared.
 func outcomeFromHeaders(header http.Header) (outcome Outcome) {
@@ -71,6 +75,9 @@ func outcomeFromHeaders(header http.Header) (outcome Outcome) {
 			read = cacheStatusMember
 		}
 		for _, line := range header[name] {
+			if strings.Contains(line, `"`) {
+				line = quoted.ReplaceAllString(line, `""`)
+			}
 			for member := range strings.SplitSeq(strings.ToLower(line), ",") {
 				switch said := read(member); said {
 				case "":

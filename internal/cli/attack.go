@@ -110,7 +110,7 @@ func (c *attackCmd) conclude(run *loadtest.Run, dir string) error {
 		fmt.Printf("\n%s\n", report.Rank(run))
 	}
 	if run.Interrupted {
-		return fmt.Errorf("%w; what was measured is saved", errInterrupted)
+		return errInterruptedButSaved
 	}
 	if !slices.ContainsFunc(run.Arms, func(arm loadtest.Arm) bool { return arm.Totals.Requests > arm.Totals.Codes[0] }) {
 		return errors.New("no request got an answer")

@@ -86,23 +86,18 @@ func typedFlags(flags *kong.Context) (names []string) {
 	return names
 }
 
-func (c *attackCmd) ranking() bool { return slices.Contains(c.names(), allStrategies) }
-
-// names accepts commas and capitals, as people type them.
-func (c *attackCmd) names() []string {
-	return strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(c.Strategies, " "), ",", " ")))
-}
+func (c *attackCmd) ranking() bool { return slices.Contains(typedNames(c.Strategies), allStrategies) }
 
 // strategies are those to load. "all" leaves out the ones that cannot use an
 // add-on, with the reason; naming such a one is an error.
 func (c *attackCmd) strategies() (chosen []cache.Strategy, leftOut []error, err error) {
 	var named []cache.Strategy
-	for _, name := range c.names() {
+	for _, name := range typedNames(c.Strategies) {
 		if name != allStrategies {
 			named = append(named, cache.Strategy(name))
 		}
 	}
-	if len(c.names()) == 0 {
+	if len(typedNames(c.Strategies)) == 0 {
 		named = defaultStrategies
 	}
 	for _, strategy := range named {
@@ -154,7 +149,7 @@ func (c *attackCmd) plans(site site) (plans []loadtest.Plan, err error) {
 
 // command repeats this attack. It is rebuilt, not copied, to keep secrets out.
 func (c *attackCmd) command() string {
-	words := append([]string{"attack"}, c.names()...)
+	words := append([]string{"attack"}, typedNames(c.Strategies)...)
 	if c.URL != "" {
 		words = append(words, "--url", loadtest.RedactURL(c.URL))
 		header, _ := parseHeaders(c.Header) // checked already

@@ -66,7 +66,11 @@ func parseURL(text string) (*url.URL, error) {
 		text = "http://" + text
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
+	if err == nil && u.Port() != "" {
+		_, err = strconv.ParseUint(u.Port(), 10, 16)
+	}
+	// A host that ends in a colon is a mistyped scheme, as in http:/host.
+	if err != nil || u.Hostname() == "" || strings.HasSuffix(u.Host, ":") || (u.Scheme != "http" && u.Scheme != "https") {
 		return nil, errors.New("not an HTTP URL: write http://host:port/path") // the text may hold a secret
 	}
 	return u, nil
