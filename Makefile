@@ -20,11 +20,11 @@ test: ## Run the tests, on real servers too if they are installed (TESTFLAGS=-ra
 compose-test: ## Bring up a compose stack of its own, attack it and check the results
 	@scripts/compose-test
 
-soak: ## Hold a 10-minute load and check that nothing grows
-	$(WITH_SERVERS) go test -tags soak -run Soak -timeout 20m -v ./loadtest/...
+soak: ## Run the long tests: ten minutes of load, a million operations under faults, speed
+	$(WITH_SERVERS) go test -tags soak -run Soak -parallel 3 -timeout 25m -v ./loadtest/system $(TESTFLAGS)
 
 bench: ## Run the benchmarks
-	$(WITH_SERVERS) go test -p 1 -run '^$$' -bench . -benchmem $(TESTFLAGS) ./storage/... ./handlers/... ./loadtest/...
+	$(WITH_SERVERS) go test -p 1 -run '^$$' -bench . -benchtime 300ms -benchmem $(TESTFLAGS) ./storage/... ./handlers/... ./loadtest/...
 
 bench-peers: ## Compare with other Go caches
 	cd loadtest/peers && ../../$(WITH_SERVERS) go run . $(ARGS)
