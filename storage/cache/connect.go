@@ -61,7 +61,7 @@ func (c Connection) Open() (redis.UniversalClient, error) {
 		if err != nil {
 			return nil, err
 		}
-		o.Dialer = c.dialer(o.TLSConfig)
+		o.Dialer = c.dialer(o.TLSConfig, o.DialTimeout)
 		return bounded(redis.NewClient(o), o.ReadTimeout), nil
 	case Sentinel:
 		o, err := redis.ParseFailoverURL(address)
@@ -71,14 +71,15 @@ func (c Connection) Open() (redis.UniversalClient, error) {
 		if o.MasterName == "" {
 			return nil, errors.New("a Sentinel URL needs ?master_name=NAME")
 		}
-		o.Dialer = c.dialer(o.TLSConfig)
+		o.Dialer = c.dialer(o.TLSConfig, o.DialTimeout)
 		return bounded(redis.NewFailoverClient(o), o.ReadTimeout), nil
 	case Cluster:
 		o, err := redis.ParseClusterURL(address)
 		if err != nil {
 			return nil, err
 		}
-		o.Dialer, o.ClusterStateReloadInterval = c.dialer(o.TLSConfig), time.Second // to follow a failover soon
+		o.Dialer = c.dialer(o.TLSConfig, o.DialTimeout)
+		o.ClusterStateReloadInterval = time.Second // to follow a failover soon
 		return bounded(redis.NewClusterClient(o), o.ReadTimeout), nil
 	case Ring:
 		o, err := redis.ParseClusterURL(address)
@@ -119,6 +120,7 @@ func checkURL(address string) (string, error) {
 	for name, value := range map[string]string{
 		"max_retries": "-1", "dialer_retries": "1", "context_timeout_enabled": "true",
 		"read_timeout": redisTimeout.String(), "pool_size": strconv.Itoa(poolSize),
+		"dial_timeout": cmp.Or(query.Get("read_timeout"), redisTimeout.String()),
 	} {
 		if !query.Has(name) {
 			query.Set(name, value)
@@ -134,17 +136,17 @@ func (c Connection) ringOptions(o *redis.ClusterOptions) *redis.RingOptions {
 		shards[addr] = addr
 	}
 	return &redis.RingOptions{
-		Addrs: shards, Username: o.Username, Password: o.Password, Dialer: c.dialer(o.TLSConfig),
+		Addrs: shards, Username: o.Username, Password: o.Password, Dialer: c.dialer(o.TLSConfig, o.DialTimeout),
 		MaxRetries: o.MaxRetries, DialerRetries: o.DialerRetries, ContextTimeoutEnabled: o.ContextTimeoutEnabled,
-		ReadTimeout: o.ReadTimeout, PoolSize: o.PoolSize,
+		DialTimeout: o.DialTimeout, ReadTimeout: o.ReadTimeout, PoolSize: o.PoolSize,
 		// Keys never move off a shard that is down: it would return with values
 		// whose deletes went elsewhere.
 		HeartbeatFn: func(context.Context, *redis.Client) bool { return true },
 	}
 }
 
-func (c Connection) dialer(secure *tls.Config) func(ctx context.Context, network, server string) (net.Conn, error) {
-	dial := redis.NewDialer(&redis.Options{DialTimeout: redisTimeout, TLSConfig: secure})
+func (c Connection) dialer(secure *tls.Config, timeout time.Duration) func(ctx context.Context, network, server string) (net.Conn, error) {
+	dial := redis.NewDialer(&redis.Options{DialTimeout: timeout, TLSConfig: secure})
 	if c.Route == nil {
 		return dial
 	}
