@@ -81,6 +81,17 @@ func loadOutlastsLock(t *testing.T, r *rig) {
 	(<-second).is(t, 1)
 }
 
+func waitForLockEnds(t *testing.T, r *rig) {
+	load := r.origin.hold(t, 1)
+	holder := r.start().begin(t.Context(), "k")
+	load.await(1)
+	r.config.Timeout = 100 * time.Millisecond
+	wantError(t, r.start().read(t.Context(), "k").err, cache.ErrWaitTimeout)
+	r.wantLoads("k", 1)
+	load.open()
+	(<-holder).is(t, 1)
+}
+
 func lockHolderDies(t *testing.T, r *rig) {
 	r.config.LockTTL = shortLock
 	a, b := r.startBehindProxy(patient), r.start()

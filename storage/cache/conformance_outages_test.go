@@ -2,13 +2,10 @@ package cache_test
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/storage/cache"
@@ -117,7 +114,8 @@ func redisIsFlushedOrFull(t *testing.T, s *servers) {
 	tr.wantRecovered()
 }
 
-func redisRollsBack(t *testing.T, s *servers) {
+// redisRollsBack has Redis forget the writes between mark and rollBack.
+func redisRollsBack(t *testing.T, s *servers, mark, rollBack func()) {
 	type fleet struct {
 		*rig
 		a, b *instance
@@ -132,11 +130,11 @@ func redisRollsBack(t *testing.T, s *servers) {
 			fleets = append(fleets, f)
 		}
 	}
-	s.tell(t, "save")
+	mark()
 	for _, f := range fleets {
 		f.a.write("k", 2)
 	}
-	s.restart(t)
+	rollBack()
 	for _, f := range fleets {
 		if !f.Promises(cache.SurvivesRollback) {
 			f.b.awaitValue("k", 1) // which shows that the old data is back
@@ -146,30 +144,4 @@ func redisRollsBack(t *testing.T, s *servers) {
 			in.wantUntilCached("k", 2)
 		}
 	}
-}
-
-func TestSentinelFailoverUnderLoad(t *testing.T) {
-	t.Parallel()
-	master := startRedis(t)
-	replica := dial(t, startRedis(t, "replicaof "+hostAndPort(master)))
-	replicaSays := func(text string) func() bool {
-		return func() bool { return strings.Contains(replica.Info(t.Context(), "replication").Val(), text) }
-	}
-	testbed.Eventually(t, "the replica follows", replicaSays("master_link_status:up"))
-	watcher := watch(t, master, "sentinel down-after-milliseconds main 60000", "sentinel failover-timeout main 5000")
-	control := redis.NewSentinelClient(&redis.Options{Addr: watcher.Addr})
-	defer control.Close()
-	testbed.Eventually(t, "Sentinel knows the replica", func() bool {
-		known := control.Replicas(t.Context(), "main").Val()
-		return len(known) == 1 && known[0]["master-link-status"] == "ok"
-	})
-
-	tr := startTraffic(t, newServers(t, cache.Sentinel, watcher.Addr+"?master_name=main&"), shortLock, cache.SurvivesRollback)
-	tr.await(10, 2)
-	master.Kill()
-	// Only now may Sentinel be hasty, or a busy machine would set off the failover.
-	testbed.Must(t, control.Set(t.Context(), "main", "down-after-milliseconds", "1000").Err())
-	testbed.Eventually(t, "the replica is promoted", replicaSays("role:master"))
-	tr.await(20, 5)
-	tr.wantRecovered()
 }

@@ -32,6 +32,7 @@ var rules = []struct {
 	{"load hangs", all, loadHangs},
 	{"origin fails after expiry", caching, originFailsAfterExpiry},
 	{"load outlasts its lock", promising(cache.OneLoadPerFleet), loadOutlastsLock},
+	{"wait for a lock ends", promising(cache.OneLoadPerFleet), waitForLockEnds},
 	{"lock holder dies", promising(cache.OneLoadPerFleet), lockHolderDies},
 	{"reader is cut off", promising(cache.NoOutdatedReads), readerIsCutOff},
 	{"writer is cut off", cache.Profile.UsesRedis, writerIsCutOff},
@@ -65,7 +66,9 @@ func TestConformance(t *testing.T) {
 			// These harm the servers, so they come last and take all strategies at once.
 			t.Run("Redis is flushed or full", func(t *testing.T) { redisIsFlushedOrFull(t, s) })
 			if len(s.masters) > 0 {
-				t.Run("Redis rolls back", func(t *testing.T) { redisRollsBack(t, s) })
+				t.Run("Redis rolls back", func(t *testing.T) {
+					redisRollsBack(t, s, func() { s.tell(t, "save") }, func() { s.restart(t) })
+				})
 			}
 		})
 	}

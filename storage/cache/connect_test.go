@@ -66,12 +66,23 @@ func TestTLS(t *testing.T) {
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 
-	addr := startRedis(t, "port 0", "tls-port $PORT", "tls-auth-clients no",
-		"tls-cert-file "+strconv.Quote(file), "tls-key-file "+strconv.Quote(file)).Addr
-	for _, mode := range []cache.Mode{cache.Standalone, cache.Ring} {
-		wantUsable(t, mode, "rediss://"+addr+"?")
-		wantRefused(t, mode, "redis://"+addr)
-		wantRefused(t, mode, "rediss://"+strings.Replace(addr, "127.0.0.1", "localhost", 1)) // not the certificate's name
+	file = strconv.Quote(file)
+	secure := []string{
+		"port 0", "tls-port $PORT", "tls-auth-clients no", "tls-replication yes", "tls-cluster yes",
+		"tls-cert-file " + file, "tls-key-file " + file, "tls-ca-cert-file " + file,
+	}
+	server, node := startRedis(t, secure...), startNode(t, nil, append(secure, "cluster-announce-ip 127.0.0.1")...)
+	admin := open(t, cache.Connection{URL: "rediss://" + node.Addr + "?" + patient})
+	testbed.Must(t, admin.ClusterAddSlotsRange(t.Context(), 0, clusterSlots-1).Err())
+	testbed.Eventually(t, "the Cluster is ready", func() bool { return admin.Exists(t.Context(), "k").Err() == nil })
+
+	for mode, address := range map[cache.Mode]string{
+		cache.Standalone: server.Addr + "?", cache.Ring: server.Addr + "?", cache.Cluster: node.Addr + "?",
+		cache.Sentinel: watch(t, server, secure...).Addr + "?master_name=main&",
+	} {
+		wantUsable(t, mode, "rediss://"+address)
+		wantRefused(t, mode, "redis://"+address)
+		wantRefused(t, mode, "rediss://"+strings.Replace(address, "127.0.0.1", "localhost", 1)) // not the certificate's name
 	}
 }
 

@@ -32,7 +32,7 @@ func newServers(t *testing.T, mode cache.Mode, url string, masters ...*fleet.Red
 	return s
 }
 
-func open(t *testing.T, connection cache.Connection) redis.UniversalClient {
+func open(t testing.TB, connection cache.Connection) redis.UniversalClient {
 	t.Helper()
 	client, err := connection.Open()
 	testbed.Must(t, err)
@@ -40,7 +40,7 @@ func open(t *testing.T, connection cache.Connection) redis.UniversalClient {
 	return client
 }
 
-func dial(t *testing.T, server *fleet.Redis) redis.UniversalClient {
+func dial(t testing.TB, server *fleet.Redis) redis.UniversalClient {
 	return open(t, cache.Connection{URL: server.Addr + "?" + patient})
 }
 
@@ -66,25 +66,31 @@ func ring(t *testing.T) *servers {
 	return newServers(t, cache.Ring, a.Addr+"?addr="+b.Addr+"&", a, b)
 }
 
+const clusterSlots = 16384
+
 func cluster(t *testing.T) *servers {
-	const size, slots = 3, 16384
+	const size = 3
 	var masters []*fleet.Redis
-	var meetings [][]any
 	for i := range size {
-		bus, err := fleet.FreePort()
-		testbed.Must(t, err)
-		master := startRedis(t, "cluster-enabled yes", fmt.Sprint("cluster-port ", bus))
-		client := dial(t, master)
-		testbed.Must(t, client.ClusterAddSlotsRange(t.Context(), i*slots/size, (i+1)*slots/size-1).Err())
-		for _, meet := range meetings {
-			testbed.Must(t, client.Do(t.Context(), meet...).Err())
-		}
-		host, port, _ := net.SplitHostPort(master.Addr)
-		masters, meetings = append(masters, master), append(meetings, []any{"cluster", "meet", host, port, bus})
+		master := startNode(t, masters)
+		testbed.Must(t, dial(t, master).ClusterAddSlotsRange(t.Context(), i*clusterSlots/size, (i+1)*clusterSlots/size-1).Err())
+		masters = append(masters, master)
 	}
 	s := newServers(t, cache.Cluster, masters[0].Addr+"?", masters...)
 	s.awaitReady(t)
 	return s
+}
+
+// startNode starts a Cluster node and introduces it to the others.
+func startNode(t *testing.T, others []*fleet.Redis, config ...string) *fleet.Redis {
+	bus, err := fleet.FreePort()
+	testbed.Must(t, err)
+	node := startRedis(t, append(config, "cluster-enabled yes", fmt.Sprint("cluster-port ", bus))...)
+	host, port, _ := net.SplitHostPort(node.Addr)
+	for _, other := range others {
+		testbed.Must(t, dial(t, other).Do(t.Context(), "cluster", "meet", host, port, bus).Err())
+	}
+	return node
 }
 
 func sentinel(t *testing.T) *servers {

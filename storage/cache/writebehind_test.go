@@ -138,3 +138,12 @@ func TestWriteBehindPassesABadWrite(t *testing.T) {
 	}
 	a.wantAs("bad", 1, cache.Hit) // still queued
 }
+
+func TestWriteBehindLosesItsQueueWithRedis(t *testing.T) {
+	r := behind(t, anyBatch)
+	a := r.start()
+	a.write("k", 2)
+	a.want("k", 2)
+	r.servers.tell(t, "flushall")
+	a.want("k", 1) // as its profile admits
+}

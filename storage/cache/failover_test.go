@@ -1,0 +1,104 @@
+package cache_test
+
+import (
+	"crypto/rand"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/proxy"
+)
+
+func TestSentinelFailoverUnderLoad(t *testing.T) {
+	t.Parallel()
+	s, _, failOver := replicatedSentinel(t)
+	failoverUnderLoad(t, s, failOver)
+}
+
+func TestSentinelPromotesAReplicaThatLags(t *testing.T) {
+	t.Parallel()
+	s, stopReplication, failOver := replicatedSentinel(t)
+	redisRollsBack(t, s, stopReplication, failOver)
+}
+
+func TestClusterFailoverUnderLoad(t *testing.T) {
+	t.Parallel()
+	s, failOver := replicatedCluster(t)
+	failoverUnderLoad(t, s, failOver)
+}
+
+func failoverUnderLoad(t *testing.T, s *servers, failOver func()) {
+	tr := startTraffic(t, s, shortLock, cache.SurvivesRollback)
+	tr.await(10, 2)
+	failOver()
+	tr.await(20, 5)
+	tr.wantRecovered()
+}
+
+func awaitReplication(t *testing.T, server redis.UniversalClient, state string) {
+	t.Helper()
+	testbed.Eventually(t, "the replica has "+state, func() bool {
+		return strings.Contains(server.Info(t.Context(), "replication").Val(), state)
+	})
+}
+
+// replicatedSentinel is a master and its replica. failOver kills the master.
+func replicatedSentinel(t *testing.T) (s *servers, stopReplication, failOver func()) {
+	ctx, master, link := t.Context(), startRedis(t), proxy.New()
+	t.Cleanup(link.Close)
+	replica := dial(t, startRedis(t, "replicaof "+strings.Replace(link.Route(master.Addr), ":", " ", 1)))
+	awaitReplication(t, replica, "master_link_status:up")
+	watcher := watch(t, master, "sentinel down-after-milliseconds main 60000")
+	control := redis.NewSentinelClient(&redis.Options{Addr: watcher.Addr})
+	t.Cleanup(func() { _ = control.Close() })
+	testbed.Eventually(t, "Sentinel knows the replica", func() bool {
+		known := control.Replicas(ctx, "main").Val()
+		return len(known) == 1 && known[0]["master-link-status"] == "ok"
+	})
+
+	s = newServers(t, cache.Sentinel, watcher.Addr+"?master_name=main&")
+	stopReplication = func() {
+		mark := rand.Text()
+		testbed.Must(t, s.admin.Set(ctx, mark, 1, 0).Err())
+		testbed.Eventually(t, "the replica has caught up", func() bool { return replica.Exists(ctx, mark).Val() == 1 })
+		link.Set(proxy.Link{Frozen: true})
+	}
+	failOver = func() {
+		master.Kill()
+		// Only now may Sentinel be hasty, or a busy machine would set off the failover.
+		testbed.Must(t, control.Set(ctx, "main", "down-after-milliseconds", "1000").Err())
+		testbed.Must(t, control.Set(ctx, "main", "failover-timeout", "5000").Err())
+		awaitReplication(t, replica, "role:master")
+	}
+	return s, stopReplication, failOver
+}
+
+// replicatedCluster is three masters, each with a replica. failOver kills all
+// three, so that every key moves.
+func replicatedCluster(t *testing.T) (s *servers, failOver func()) {
+	ctx, old := t.Context(), cluster(t)
+	url, nodes := old.url, old.masters
+	var replicas []*fleet.Redis
+	for _, master := range old.masters {
+		replica := startNode(t, nodes)
+		client, id := dial(t, replica), dial(t, master).ClusterMyID(ctx).Val()
+		testbed.Eventually(t, "the replica knows its master", func() bool { return client.ClusterReplicate(ctx, id).Err() == nil })
+		awaitReplication(t, client, "master_link_status:up")
+		url, nodes, replicas = url+"addr="+replica.Addr+"&", append(nodes, replica), append(replicas, replica)
+	}
+	s = newServers(t, cache.Cluster, url, replicas...)
+	s.awaitReady(t)
+	// The test lists keys on the survivors: to a Cluster client the dead stay masters.
+	survivors := replicas[0].Addr + "?addr=" + replicas[1].Addr + "&addr=" + replicas[2].Addr + "&"
+	s.admin = open(t, cache.Connection{URL: survivors + patient, Mode: cache.Ring})
+	return s, func() {
+		for i, master := range old.masters {
+			master.Kill()
+			testbed.Must(t, dial(t, replicas[i]).Do(ctx, "cluster", "failover", "takeover").Err())
+		}
+	}
+}
