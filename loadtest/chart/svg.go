@@ -14,7 +14,8 @@ import (
 // text is escaped, so a page can include it as it is.
 func (f *Figure) SVG() template.HTML {
 	var svg strings.Builder
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" role="img" aria-label="%s" `+
+	// Without those fonts a label may be wider than measured; it must not be cut off.
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" overflow="visible" role="img" aria-label="%s" `+
 		`font-family="Liberation Sans,Arial,Helvetica,sans-serif">`, f.width, math.Ceil(f.height), escape(f.description))
 	for _, s := range f.shapes {
 		fmt.Fprintf(&svg, `<path %s d="%s"/>`, s.attributes(), s.pathData())
