@@ -1,7 +1,7 @@
 package live
 
 import (
-	"errors"
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -90,15 +90,16 @@ func switchFault(w http.ResponseWriter, r *http.Request, run *run) error {
 	if err != nil {
 		return refuse(http.StatusBadRequest, "on must be true or false, not %q", form.Get("on"))
 	}
-	control := fault.End
-	if on {
-		control = fault.Begin
-	}
+	// A control that fails may still have arrived, so the mark comes first and goes last.
 	return run.change(w, func() error {
-		if err := run.control(control); err != nil {
+		if on {
+			run.markFault(name, true)
+			return run.control(fault.Begin)
+		}
+		if err := run.control(fault.End); err != nil {
 			return err
 		}
-		run.markFault(name, on)
+		run.markFault(name, false)
 		return nil
 	})
 }
@@ -143,5 +144,8 @@ func (r *run) control(control sandbox.Control) error {
 		lanes.Go(func() { failures[i] = lane.Control(r.sending, control) })
 	}
 	lanes.Wait()
-	return errors.Join(failures[:]...)
+	if err := cmp.Or(failures[:]...); err != nil {
+		return refuse(http.StatusServiceUnavailable, "the change may not have reached both lanes; if the machine is overloaded, lower the rate (%w)", err)
+	}
+	return nil
 }

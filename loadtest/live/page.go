@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"sync"
+	"time"
 
 	"github.com/stampede/stampede/storage"
 )
@@ -29,8 +30,9 @@ type Config struct {
 // Page serves "/" and everything under "/live/". It leaves the refusal of other
 // websites to the handler in front of it.
 type Page struct {
-	config Config
-	routes *http.ServeMux
+	config    Config
+	routes    *http.ServeMux
+	timeLimit time.Duration // of a run; tests shorten it
 
 	open  context.Context // ends at Close
 	close context.CancelFunc
@@ -41,7 +43,7 @@ type Page struct {
 
 // New returns a page with no run. Follow it with Close.
 func New(config Config) *Page {
-	p := &Page{config: config, routes: http.NewServeMux()}
+	p := &Page{config: config, routes: http.NewServeMux(), timeLimit: maxDuration}
 	p.open, p.close = context.WithCancel(context.Background())
 	for pattern, handle := range map[string]handler{
 		"GET /{$}":                           p.index,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -18,7 +17,7 @@ import (
 var (
 	errStopped  = errors.New("stopped")
 	errNoViewer = errors.New("stopped because nobody was watching")
-	errTimeUp   = fmt.Errorf("stopped at the limit of %g minutes", maxDuration.Minutes())
+	errTimeUp   = errors.New("stopped at the time limit")
 )
 
 // run is two lanes under the same traffic, each in a sandbox of its own.
@@ -47,12 +46,12 @@ type run struct {
 	abandoned *time.Timer
 }
 
-// startRun sends load to target until ctx ends, or the run is stopped.
-func startRun(ctx context.Context, target string, s setup) (*run, error) {
+// startRun sends load to target until ctx ends, the time is up or the run is stopped.
+func startRun(ctx context.Context, target string, s setup, timeLimit time.Duration) (*run, error) {
 	r := &run{id: rand.Text(), first: s, setup: s, done: make(chan struct{}), faults: map[string]func(){}}
 	for i, strategy := range s.Strategies {
 		lane, err := loadtest.Prepare(ctx, loadtest.Plan{
-			Strategy: strategy, Settings: s.settings(), Workload: s.workload(maxDuration),
+			Strategy: strategy, Settings: s.settings(), Workload: s.workload(timeLimit),
 			Targets: []string{target}, Proxied: true, NoGutter: true,
 		})
 		if err != nil {

@@ -27,7 +27,7 @@ func (p *Page) add(s setup) (*run, error) {
 	if running := slices.DeleteFunc(slices.Clone(p.runs), (*run).ended); len(running) >= maxRuns {
 		return nil, refuse(http.StatusTooManyRequests, "%d runs are under way, which is the limit: stop one, or close its page", maxRuns)
 	}
-	started, err := startRun(p.open, ownURL(p.config.Listener), s)
+	started, err := startRun(p.open, ownURL(p.config.Listener), s, p.timeLimit)
 	if err != nil {
 		return nil, err
 	}

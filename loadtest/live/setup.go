@@ -22,14 +22,15 @@ import (
 type knob struct {
 	Name, Label, Unit string
 	Min, Max, Step    float64
+	Hint              string
 }
 
 var (
-	rateKnob     = knob{"rate", "Rate", "req/s", 10, 2000, 10}
-	ttlKnob      = knob{"ttl", "TTL", "s", 0.1, 30, 0.1}
-	loadTimeKnob = knob{"load_time", "Load time", "ms", 0, 2000, 10}
-	betaKnob     = knob{"beta", "Beta", "", 0.1, 10, 0.1}
-	writesKnob   = knob{"writes", "Writes", "%", 0, 50, 0.1}
+	rateKnob     = knob{"rate", "Rate", "req/s", 10, 2000, 10, "Requests sent to each lane"}
+	ttlKnob      = knob{"ttl", "TTL", "s", 0.1, 30, 0.1, "How long a cached copy lasts"}
+	loadTimeKnob = knob{"load_time", "Load time", "ms", 0, 2000, 10, "How long the database takes"}
+	betaKnob     = knob{"beta", "Beta", "", 0.1, 10, 0.1, "Higher refreshes earlier"}
+	writesKnob   = knob{"writes", "Writes", "%", 0, 50, 0.1, "Requests that change the item"}
 
 	knobs = []knob{rateKnob, ttlKnob, loadTimeKnob, betaKnob, writesKnob}
 )
