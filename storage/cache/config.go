@@ -97,10 +97,11 @@ func (c Config[V]) check(profile Profile) error {
 			return fmt.Errorf("cache: %s must be between 1ms and ten years, not %v", name, d)
 		}
 	}
-	if _, refusals := c.For(profile); len(refusals) > 0 {
+	addOns, refusals := c.For(profile)
+	if len(refusals) > 0 {
 		return refusals[0]
 	}
-	return c.AddOns.Check()
+	return addOns.Check()
 }
 
 func (c Config[V]) withDefaults(name Strategy) Config[V] {
