@@ -14,7 +14,7 @@ import (
 //   - Each instance follows a log of writes, and uses its memory only while it
 //     holds a short read lease (coherent_reader.go).
 //   - A write returns once every holder of a read lease has dropped the key or
-//     run out (coherent_writer.go).
+//     run out (coherent_writer.go, with its messages in coherent_inbox.go).
 //
 // The guarantee: a Get that begins after Put, Delete or Invalidate returned nil
 // on any instance does not return the older value. It holds through cut links,
@@ -65,8 +65,7 @@ type coherent[V any] struct {
 func newCoherent[V any](core *core[V]) strategy[V] {
 	c := &coherent[V]{core: core, local: newLocal(core), shared: newLeases(core), bypasses: newFlights[V](core.tasks)}
 	c.shared.withoutRedis = c.fromOrigin
-	c.log = newWriteLog(core.Redis, core.prefix, core.ReadLease, c.local)
-	core.tasks.start(context.Background(), c.log.follow)
+	c.log = startWriteLog(core, c.local)
 	return c
 }
 
@@ -77,7 +76,7 @@ func (c *coherent[V]) get(ctx context.Context, key string) answer[V] {
 	if !c.log.leasedAt(now) {
 		return c.withoutLease(ctx, key)
 	}
-	held := c.local.get(key)
+	held := c.local.get(key, now)
 	if held == nil {
 		return c.local.flights.do(ctx, key, c.fetch(key, nil))
 	}
@@ -120,7 +119,7 @@ func (c *coherent[V]) fetch(key string, old *localCopy[V]) fetchFunc[V] {
 	return func(ctx context.Context, f *flight[V]) answer[V] {
 		var replaced *entry[V]
 		if old != nil {
-			replaced = old.entry
+			replaced = &old.entry
 		}
 		a := c.shared.get(ctx, key, replaced)
 		if a.err == nil {

@@ -26,7 +26,7 @@ func TestCoherentHitIsFree(t *testing.T) {
 	r.config.ReadLease = never
 	var sent atomic.Int64
 	a := r.start(afterReply(func(commands ...redis.Cmder) {
-		if name := commands[0].Name(); name != "xread" && name != "hello" && name != "client" {
+		if name := commands[0].Name(); name != "hello" && name != "client" {
 			sent.Add(1)
 		}
 	}))
@@ -107,13 +107,13 @@ func TestCoherentDropsEverythingWhenItMissedWrites(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := coherentRig(t)
-			var listens atomic.Int64
+			var renewals atomic.Int64
 			link := proxy.New()
 			t.Cleanup(link.Close)
 			client := open(t, cache.Connection{URL: r.servers.url + patient, Route: link.Route})
 			client.AddHook(afterReply(func(commands ...redis.Cmder) {
-				if commands[0].Name() == "xread" {
-					listens.Add(1)
+				if commands[0].Name() == "evalsha" && commands[0].Err() == nil { // B is idle otherwise
+					renewals.Add(1)
 				}
 			}))
 			a, b := r.start(), r.startOn(client)
@@ -123,9 +123,9 @@ func TestCoherentDropsEverythingWhenItMissedWrites(t *testing.T) {
 			lose(r)
 			a.write("other", 1)
 
-			before := listens.Load()
+			before := renewals.Load()
 			link.Set(proxy.Link{})
-			testbed.Eventually(t, "B has a lease again", func() bool { return listens.Load() > before+1 })
+			testbed.Eventually(t, "B has a lease again", func() bool { return renewals.Load() > before+1 })
 			b.wantUntilCached("k", 2)
 		})
 	}

@@ -2,77 +2,117 @@ package cache
 
 import (
 	"context"
+	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// appendScript logs a write. It returns the epoch, the write's number, the
-// milliseconds until leases from before this epoch have surely ended, and those
-// until the leases that other instances hold now will have.
+// appendScript logs a write, and sends its notice to every other holder of a
+// read lease. It returns the epoch, the write's number, the milliseconds until
+// leases from before this epoch have surely ended, and then each of those
+// holders with the milliseconds that its lease has left.
 var appendScript = redis.NewScript(epochLua + `
-head = redis.call('HINCRBY', state, 'head', 1)
-redis.call('XADD', log, 'MAXLEN', '~', 10000, head .. '-0', 'key', ARGV[4])
+local key, inboxes = ARGV[4], ARGV[5]
+local head = redis.call('HINCRBY', state, 'head', 1)
+local notice = '` + noticeMark + `' .. table.concat({fields.epoch, head, me, nonce, key}, ' ')
+redis.call('XADD', log, 'MAXLEN', '~', 10000, head .. '-0', 'notice', notice)
 redis.call('PEXPIRE', log, keep)
 
-local last = now
-for id, holder in pairs(holders) do
-  if id ~= me then last = math.max(last, holder.ends) end
+local reply = {fields.epoch, tostring(head), tostring(math.max(fields.quiet - now, 0))}
+for id, ends in pairs(holders) do
+  if id ~= me then
+    redis.call('PUBLISH', inboxes .. id, notice)
+    reply[#reply + 1] = id
+    reply[#reply + 1] = tostring(ends - now)
+  end
 end
-return {epoch, tostring(head), tostring(math.max(fields.quiet - now, 0)), tostring(last - now)}`)
+return reply`)
 
-var epochScript = redis.NewScript(epochLua + `return {epoch}`)
+var epochScript = redis.NewScript(epochLua + `return {fields.epoch}`)
 
-// announce logs a write to key, and returns once no other instance can answer
-// with an older copy. It reports false if the epoch ended meanwhile, in which
-// case the write must be announced again.
+// announce logs a write to key, which this instance has already dropped, and
+// returns once no other can answer with an older copy. It reports false if the
+// epoch ended meanwhile, in which case the write must be announced again.
 func (l *writeLog) announce(ctx context.Context, key string) (heard bool, err error) {
-	reply, err := l.run(ctx, appendScript, key)
+	nonce := rand.Text()
+	receipt := l.openReceipt(nonce) // first: a confirmation can overtake the reply
+	defer l.closeReceipt(nonce)
+	reply, err := l.run(ctx, appendScript, nonce, key, l.prefix)
 	if err != nil {
 		return false, err
 	}
-	write := position{reply[0], number(reply[1])}
-	unknownLeases := time.Duration(number(reply[2])) * time.Millisecond
-	knownLeases := time.Duration(number(reply[3])) * time.Millisecond
+	logged, epoch := time.Now(), reply[0]
+	l.hear(position{epoch, number(reply[1])})
 
-	runOut := time.NewTimer(knownLeases)
-	defer runOut.Stop()
-	if unknownLeases > 0 && !sleep(ctx, unknownLeases) {
+	if unknownLeases := milliseconds(reply[2]); unknownLeases > 0 && !sleep(ctx, unknownLeases) {
 		return false, ctx.Err()
 	}
-	if knownLeases == 0 {
+	everyoneConfirmed := true
+	for holder := range slices.Chunk(reply[3:], 2) {
+		if !l.awaitConfirmation(ctx, receipt, epoch+" "+holder[0], logged.Add(milliseconds(holder[1]))) {
+			everyoneConfirmed = false
+		}
+	}
+	if everyoneConfirmed {
 		return true, nil
 	}
+	if ctx.Err() != nil {
+		return false, ctx.Err()
+	}
+	// A silent instance may have moved to a new master, and hold a lease there.
+	reply, err = l.run(ctx, epochScript, nonce)
+	return err == nil && reply[0] == epoch, err
+}
+
+func milliseconds(text string) time.Duration { return time.Duration(number(text)) * time.Millisecond }
+
+// receipt collects the confirmations of one write. writeLog.mu guards it.
+type receipt struct {
+	from    map[string]bool
+	arrived chan struct{}
+}
+
+// awaitConfirmation reports false if ctx or the holder's lease ended first.
+func (l *writeLog) awaitConfirmation(ctx context.Context, r *receipt, holder string, leaseEnds time.Time) bool {
+	ctx, cancel := context.WithDeadline(ctx, leaseEnds)
+	defer cancel()
 	for {
-		settled, moved := l.settledSoFar()
-		if settled.epoch == write.epoch && settled.number >= write.number {
-			return true, nil
+		l.mu.Lock()
+		confirmed := r.from[holder]
+		l.mu.Unlock()
+		if confirmed || ctx.Err() != nil {
+			return confirmed
 		}
 		select {
-		case <-moved:
+		case <-r.arrived:
 		case <-ctx.Done():
-			return false, ctx.Err()
-		case <-runOut.C:
-			// The silent instance may have moved to a new master, and hold a lease there.
-			reply, err := l.run(ctx, epochScript)
-			return err == nil && reply[0] == write.epoch, err
 		}
 	}
 }
 
-// settle wakes the writers when more of the log has been applied everywhere.
-func (l *writeLog) settle(p position) {
+func (l *writeLog) confirmed(nonce, holder string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if p != l.settled {
-		l.settled = p
-		close(l.moved)
-		l.moved = make(chan struct{})
+	if r := l.receipts[nonce]; r != nil {
+		r.from[holder] = true
+		select {
+		case r.arrived <- struct{}{}:
+		default: // the writer has yet to see the last signal
+		}
 	}
 }
 
-func (l *writeLog) settledSoFar() (settled position, moved <-chan struct{}) {
+func (l *writeLog) openReceipt(nonce string) *receipt {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.settled, l.moved
+	l.receipts[nonce] = &receipt{from: map[string]bool{}, arrived: make(chan struct{}, 1)}
+	return l.receipts[nonce]
+}
+
+func (l *writeLog) closeReceipt(nonce string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.receipts, nonce)
 }

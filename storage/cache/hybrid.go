@@ -80,7 +80,8 @@ func (h *hybrid[V]) firstFill(ctx context.Context, key string) answer[V] {
 }
 
 func (h *hybrid[V]) current(key, token string) *localCopy[V] {
-	if held := h.local.get(key); held != nil && held.token == token && clock() < held.freshUntil {
+	now := clock()
+	if held := h.local.get(key, now); held != nil && held.token == token && now < held.freshUntil {
 		return held
 	}
 	return nil

@@ -19,14 +19,15 @@ func clock() instant { return time.Since(processStart) }
 
 // localCopy is a decoded entry in this process's memory.
 type localCopy[V any] struct {
-	*entry[V]
+	// What a hit reads comes first, and so shares a line of the CPU's cache.
 	freshUntil instant
-	weight     uint32
+	countAt    atomic.Int64 // the instant from which a read counts against eviction
+	refreshAt  atomic.Int64 // Coherent: the instant of the next early refresh
+	entry[V]
 
-	token string // Hybrid: the UUID under which it was loaded
-
-	refreshAt atomic.Int64 // Coherent: the instant of the next early refresh
-	failing   atomic.Bool  // Coherent: the last refresh failed
+	weight  uint32
+	failing atomic.Bool // Coherent: the last refresh failed
+	token   string      // Hybrid: the UUID under which it was loaded
 }
 
 // local holds decoded values within Options.MaxMemory, together with the
@@ -51,16 +52,26 @@ func newLocal[V any](c *core[V]) *local[V] {
 	}
 }
 
+// countEvery spaces the reads of one copy that the eviction policy hears of.
+// Telling it costs more than the lookup, and a key that is read this often is
+// safe from eviction anyway.
+const countEvery = 20 * time.Millisecond
+
 // get returns nil if there is no copy. The caller judges its age.
-func (l *local[V]) get(key string) *localCopy[V] {
-	held, _ := l.copies.GetIfPresent(key)
+func (l *local[V]) get(key string, now instant) *localCopy[V] {
+	found, _ := l.copies.GetEntryQuietly(key)
+	held := found.Value
+	if held != nil && now >= instant(held.countAt.Load()) {
+		held.countAt.Store(int64(now + countEvery))
+		l.copies.GetIfPresent(key)
+	}
 	return held
 }
 
 // newCopy prepares e to stay fresh for the given time.
 func (l *local[V]) newCopy(key string, e *entry[V], freshFor time.Duration) *localCopy[V] {
 	weight := min(int64(copyOverhead+len(key)+l.weigh(e)), math.MaxUint32)
-	return &localCopy[V]{entry: e, freshUntil: clock() + freshFor, weight: uint32(weight)}
+	return &localCopy[V]{entry: *e, freshUntil: clock() + freshFor, weight: uint32(weight)}
 }
 
 func (l *local[V]) weigh(e *entry[V]) int {

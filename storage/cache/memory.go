@@ -53,7 +53,8 @@ func (m *memory[V]) get(ctx context.Context, key string) answer[V] {
 }
 
 func (m *memory[V]) fresh(key string) *localCopy[V] {
-	if held := m.local.get(key); held != nil && clock() < held.freshUntil {
+	now := clock()
+	if held := m.local.get(key, now); held != nil && now < held.freshUntil {
 		return held
 	}
 	return nil
