@@ -80,3 +80,14 @@ func TestClassify(t *testing.T) {
 		}
 	}
 }
+
+func TestABare200IsAHitOnlyWhereMissesAre201(t *testing.T) {
+	var r recorder
+	var arm Arm
+	r.add(sample{code: 200, outcome: bareOK})
+	r.fill(&arm, 0, BucketWidth)
+	testbed.Equal(t, "unlabelled answers", arm.Totals.Outcomes[Unlabelled], 1)
+	r.add(sample{code: 201, outcome: Miss})
+	r.fill(&arm, 0, BucketWidth)
+	testbed.Equal(t, "hits", arm.Totals.Outcomes[Hit], 1)
+}

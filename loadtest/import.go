@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+	"unique"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 	"golang.org/x/text/encoding/unicode"
@@ -26,18 +27,29 @@ const (
 	maxResultLine = 256 << 20
 )
 
-// importedArm is the results of one attack name.
+// importedArm is the results of one attack name. They are held, at 24 bytes
+// each, because they come in the order they ended: the first to begin may be anywhere.
 type importedArm struct {
 	name, url   string
 	first, last time.Time
-	count       int
-	recorder    recorder
+	results     []importedResult
+}
+
+type importedResult struct {
+	sentUnixNano int64
+	latency      time.Duration
+	ending       unique.Handle[ending]
+}
+
+type ending struct {
+	code    int
+	outcome Outcome
+	cause   string
 }
 
 // Import turns a result file of Vegeta's, in gob, JSON or CSV, into a run with
-// an arm for each attack name. It reads the file twice, since results come in
-// the order they ended and the first to begin may be anywhere.
-func Import(path string, file io.ReadSeeker) (*Run, error) {
+// an arm for each attack name.
+func Import(path string, file io.Reader) (*Run, error) {
 	var arms []*importedArm
 	byName := map[string]*importedArm{}
 	err := eachResult(file, func(result *vegeta.Result) error {
@@ -46,12 +58,7 @@ func Import(path string, file io.ReadSeeker) (*Run, error) {
 			arm = &importedArm{name: result.Attack, url: RedactURL(result.URL), first: result.Timestamp, last: result.Timestamp}
 			byName[result.Attack], arms = arm, append(arms, arm)
 		}
-		if result.Timestamp.Before(arm.first) {
-			arm.first = result.Timestamp
-		} else if result.Timestamp.After(arm.last) {
-			arm.last = result.Timestamp
-		}
-		arm.count++
+		arm.add(result)
 		if len(arms) > maxImportedArms || arm.last.Sub(arm.first) > MaxDuration {
 			return fmt.Errorf("a file may hold up to %d attacks of up to %v each", maxImportedArms, MaxDuration)
 		}
@@ -60,44 +67,43 @@ func Import(path string, file io.ReadSeeker) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, arm := range arms {
-		arm.recorder.warmup = min(time.Second, arm.duration()/2)
-	}
-	err = eachResult(file, func(result *vegeta.Result) error {
-		arm := byName[result.Attack]
-		if arm == nil || result.Timestamp.After(arm.last) {
-			return errors.New("the file changed while it was read")
-		}
-		sent := result.Timestamp.Sub(arm.first)
-		s := sample{due: sent, sent: sent, answered: sent + result.Latency, code: int(result.Code)}
-		s.outcome, s.cause = classify(result)
-		arm.recorder.add(s)
-		return nil
-	})
-
 	run := &Run{Format: Format, Started: arms[0].first.UTC(), Machine: Unknown, Environment: storage.Environment{Redis: Unknown, Database: Unknown}}
 	for _, imported := range arms {
-		duration := imported.duration()
-		arm := Arm{
-			Name: cmp.Or(imported.name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))), URL: imported.url,
-			Workload: Workload{Rate: math.Round(10*float64(imported.count)/duration.Seconds()) / 10, Duration: duration},
-			Notes:    []string{"Read from a Vegeta file, which does not say whether its generator lagged."},
-		}
-		imported.recorder.fill(&arm, 0, duration)
+		arm := imported.arm()
+		arm.Name = cmp.Or(arm.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 		run.Arms = append(run.Arms, arm)
 	}
 	run.nameArms()
-	return run, err
+	return run, nil
 }
 
-func (a *importedArm) duration() time.Duration {
-	return a.last.Sub(a.first).Truncate(BucketWidth) + BucketWidth
-}
-
-func eachResult(file io.ReadSeeker, visit func(*vegeta.Result) error) error {
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return err
+func (a *importedArm) add(result *vegeta.Result) {
+	if result.Timestamp.Before(a.first) {
+		a.first = result.Timestamp
+	} else if result.Timestamp.After(a.last) {
+		a.last = result.Timestamp
 	}
+	outcome, cause := classify(result)
+	a.results = append(a.results, importedResult{result.Timestamp.UnixNano(), result.Latency, unique.Make(ending{int(result.Code), outcome, cause})})
+}
+
+func (a *importedArm) arm() Arm {
+	duration := a.last.Sub(a.first).Truncate(BucketWidth) + BucketWidth
+	r := recorder{warmup: min(time.Second, duration/2)}
+	for _, result := range a.results {
+		sent, e := time.Duration(result.sentUnixNano-a.first.UnixNano()), result.ending.Value()
+		r.add(sample{due: sent, sent: sent, answered: sent + result.latency, code: e.code, outcome: e.outcome, cause: e.cause})
+	}
+	arm := Arm{
+		Name: a.name, URL: a.url,
+		Workload: Workload{Rate: math.Round(10*float64(len(a.results))/duration.Seconds()) / 10, Duration: duration},
+		Notes:    []string{"Read from a Vegeta file, which does not say whether its generator lagged."},
+	}
+	r.fill(&arm, 0, duration)
+	return arm
+}
+
+func eachResult(file io.Reader, visit func(*vegeta.Result) error) error {
 	decode := decoderFor(file)
 	for n := 1; ; n++ {
 		var result vegeta.Result
@@ -107,11 +113,11 @@ func eachResult(file io.ReadSeeker, visit func(*vegeta.Result) error) error {
 			return errors.New("it is empty")
 		case errors.Is(err, io.EOF):
 			return nil
-		case err == nil && (result.Timestamp.Year() < 2000 || result.Latency < 0):
+		case err == nil && (result.Timestamp.Year() < 2000 || result.Timestamp.Year() > 2200 || result.Latency < 0):
 			err = errors.New("it has no valid timestamp and latency")
 		}
 		if err != nil && n == 1 {
-			return fmt.Errorf("it is neither a saved run nor Vegeta's gob, JSON or CSV results: %w", err)
+			return fmt.Errorf("it is neither a saved run nor Vegeta's results (gob, a JSON object a line, or 12 comma-separated columns with no header): %w", err)
 		}
 		if err != nil {
 			return fmt.Errorf("it is cut off or damaged at result %d: %w", n, err)
@@ -124,7 +130,7 @@ func eachResult(file io.ReadSeeker, visit func(*vegeta.Result) error) error {
 
 // decoderFor tells the three formats apart by their first character.
 func decoderFor(file io.Reader) vegeta.Decoder {
-	input := bufio.NewReaderSize(withoutBOM(file), 64<<10)
+	input := bufio.NewReaderSize(file, 64<<10)
 	start, _ := input.Peek(64)
 	start = bytes.TrimLeft(start, " \t\r\n\"")
 	lines := bufio.NewScanner(input)
@@ -133,7 +139,7 @@ func decoderFor(file io.Reader) vegeta.Decoder {
 	case len(start) > 0 && start[0] == '{':
 		return vegeta.NewJSONDecoder(&tidyLines{lines: lines})
 	case len(start) == 0 || start[0] != 0xff: // gob opens with a length that needs this marker
-		return vegeta.NewCSVDecoder(&tidyLines{lines: lines})
+		return newCSVDecoder(&tidyLines{lines: lines})
 	}
 	return vegeta.NewDecoder(input)
 }

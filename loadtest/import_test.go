@@ -16,14 +16,14 @@ import (
 	"github.com/stampede/stampede/internal/testbed"
 )
 
-// encoded is a slow miss and two hits, in the order in which they ended.
+// encoded is a slow load and two hits, in the order in which they ended.
 func encoded(t testing.TB, newEncoder func(io.Writer) vegeta.Encoder) string {
 	var file strings.Builder
 	encode, began := newEncoder(&file), time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, result := range []vegeta.Result{
-		{Code: 200, Timestamp: began.Add(110 * time.Millisecond), Latency: time.Millisecond},
-		{Code: 200, Timestamp: began.Add(120 * time.Millisecond), Latency: time.Millisecond},
-		{Code: 201, Timestamp: began, Latency: 500 * time.Millisecond},
+		{Code: 200, Timestamp: began.Add(110 * time.Millisecond), Latency: time.Millisecond, Headers: headerOf("X-Cache: hit")},
+		{Code: 200, Timestamp: began.Add(120 * time.Millisecond), Latency: time.Millisecond, Headers: headerOf("X-Cache: hit")},
+		{Code: 201, Timestamp: began, Latency: 500 * time.Millisecond, Headers: headerOf("X-Cache: bypass")},
 	} {
 		result.Method, result.URL = "GET", "http://a.test/?key=secret"
 		testbed.Must(t, encode(&result))
@@ -57,7 +57,7 @@ func TestOpenReadsVegetasResults(t *testing.T) {
 			testbed.Must(t, err)
 			arm := runs[0].Arms[0]
 			testbed.Equal(t, "buckets", len(arm.Buckets), 2)
-			testbed.Equal(t, "their outcomes", fmt.Sprint(arm.Buckets[0].Outcomes, arm.Buckets[1].Outcomes), "map[miss:1] map[hit:2]")
+			testbed.Equal(t, "their outcomes", fmt.Sprint(arm.Buckets[0].Outcomes, arm.Buckets[1].Outcomes), "map[bypass:1] map[hit:2]")
 			testbed.Equal(t, "the URL", arm.URL, "http://a.test/?key=REDACTED")
 			testbed.Equal(t, "origin loads", arm.Totals.OriginLoads, nil)
 		})
@@ -70,9 +70,11 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 	for _, row := range []struct{ text, complaint string }{
 		{"", "it is empty"},
 		{"some notes\n", "neither a saved run nor"},
+		{strings.ReplaceAll(files["CSV"], ",", ";"), "12 comma-separated columns"},
 		{cut(files["gob"]), "cut off or damaged at result 3"},
 		{cut(files["JSON"]), "cut off or damaged at result 3"},
 		{cut(files["CSV"]), "cut off or damaged at result 3"},
+		{files["CSV"][:len(files["CSV"])-5], "cut off or damaged at result 3"},
 		{strings.Replace(files["JSON"], "2024", "2025", 1), "of up to 6h"},
 		{`{"name": "x"}`, `no "format"`},
 		{`{"format": 1}`, "no arms"},

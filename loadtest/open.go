@@ -71,7 +71,7 @@ func openFile(path string) (*Run, error) {
 	if start, _ := text.Peek(256); anyJSON.Match(start) && !vegetaJSON.Match(start) {
 		return Decode(text)
 	}
-	return Import(path, file)
+	return Import(path, text)
 }
 
 // Decode reads and checks one run.json.

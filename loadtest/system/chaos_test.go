@@ -67,7 +67,7 @@ func chaosArms(t *testing.T, seed uint64, operations int64, readPause time.Durat
 // withoutWritersWait builds a stampede whose coherent acknowledges a write as
 // soon as it is logged. An overlay keeps any such switch out of the product.
 func withoutWritersWait(t *testing.T) string {
-	const beforeTheWait = "\twrite := position{"
+	const beforeTheWait = "\tif unknownLeases :="
 	original, err := filepath.Abs("../../storage/cache/coherent_writer.go")
 	testbed.Must(t, err)
 	source, err := os.ReadFile(original)

@@ -20,6 +20,7 @@ import (
 var (
 	soakDuration    = flag.Duration("soak.duration", 10*time.Minute, "how long the two long attacks last")
 	soakRate        = flag.Float64("soak.rate", 5000, "the steady load's requests per second, over both strategies")
+	plotRate        = flag.Float64("soak.plot-rate", 100, "the rate for each strategy of the default attack, which runs beside that load")
 	soakOut         = flag.String("soak.out", "../../results/soak", "where each long attack leaves a folder with its plots")
 	chaosOperations = flag.Int64("chaos.operations", 1_000_000, "how many operations coherent must answer under faults")
 	chaosSeed       = flag.Uint64("chaos.seed", 2, "the seed of those operations and faults")
@@ -39,7 +40,7 @@ func TestSoakSteadyLoad(t *testing.T) {
 
 func TestSoakDefaultAttack(t *testing.T) {
 	t.Parallel()
-	longAttack(t, 1)
+	longAttack(t, 1, "--rate", fmt.Sprint(*plotRate))
 }
 
 const residentMemory = "process_resident_memory_bytes"

@@ -76,7 +76,8 @@ func TestSoakReportDrawsAMillionResults(t *testing.T) {
 			began := time.Now()
 			succeed(t, cmd)
 			took, peakMB := time.Since(began), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss*1024/1e6
-			t.Logf("%d results: %.1f s, peak RSS %d MB", *reportResults, took.Seconds(), peakMB)
+			t.Logf("%d results: %.1f s (%.1f s of CPU), peak RSS %d MB", *reportResults, took.Seconds(),
+				(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), peakMB)
 			testbed.Equal(t, "requests", open(t, out).Arms[0].Totals.Requests, int64(*reportResults))
 			if took > 10*time.Second || peakMB > 200 {
 				t.Error("want under 10 s and 200 MB")
