@@ -2,11 +2,18 @@ package experiments
 
 import (
 	"cmp"
-	"fmt"
 	"math"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"github.com/stampede/stampede/loadtest"
 )
+
+// sprintf separates thousands, as the articles' figures beside ours do.
+func sprintf(format string, args ...any) string {
+	return message.NewPrinter(language.English).Sprintf(format, args...)
+}
 
 // claim is what an article says, with the band that was fixed before any run.
 type claim struct {
@@ -19,11 +26,11 @@ type claim struct {
 func (c claim) judged(holds bool, format string, args ...any) loadtest.Claim {
 	judged := loadtest.Claim{
 		ID: c.id, Statement: c.statement, Article: c.article, Band: c.band,
-		Measured: fmt.Sprintf(format, args...), Verdict: loadtest.Reproduced,
+		Measured: sprintf(format, args...), Verdict: loadtest.Reproduced,
 	}
 	if !holds {
 		judged.Verdict = loadtest.Differs
-		judged.Reason = cmp.Or(c.ifDiffers, fmt.Sprintf("We measured %s, where the band is %s.", judged.Measured, c.band))
+		judged.Reason = cmp.Or(c.ifDiffers, sprintf("We measured %s, where the band is %s.", judged.Measured, c.band))
 	}
 	return judged
 }

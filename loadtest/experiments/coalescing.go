@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/stampede/stampede/loadtest"
@@ -66,8 +65,8 @@ var coalescing = Experiment{
 		limit := 1.2 * (lockTTL + killed.Settings.LoadTime).Seconds()
 		tookOver := killed.loads() >= 2 && killed.steady().count(loadtest.ServerError) == 0
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Sharing turns %.0f loads into %.0f, but the readers wait", naive, single),
-			Why: fmt.Sprintf("Singleflight shares a load inside one process, so a fleet still loads once per instance. A lock in Redis shares it across the fleet. "+
+			Title: sprintf("Sharing turns %.0f loads into %.0f, but the readers wait", naive, single),
+			Why: sprintf("Singleflight shares a load inside one process, so a fleet still loads once per instance. A lock in Redis shares it across the fleet. "+
 				"Neither makes the item arrive sooner: under the first article's load, %.0f%% of locked's requests waited. "+
 				"If the holder dies, the others wait until its lock expires; the errors in that plot are the requests that the killed process had open.",
 				100*ratio(locked.count(loadtest.Waited), locked.count())),

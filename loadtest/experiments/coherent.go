@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -65,9 +64,9 @@ var coherent = Experiment{
 		}
 		troubled, layered := r.arm("coherent-faults"), r.arm("layered-faults")
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Coherent: %.0f loads, %.0f waits after the first second, and %.0f outdated reads under faults",
+			Title: sprintf("Coherent: %.0f loads, %.0f waits after the first second, and %.0f outdated reads under faults",
 				loads.Bars[0].Value, delayed.Bars[0].Value, troubled.outdated()),
-			Why: fmt.Sprintf("Each instance answers from memory under a short lease, and one of them refreshes the item for all shortly before each TTL ends. "+
+			Why: sprintf("Each instance answers from memory under a short lease, and one of them refreshes the item for all shortly before each TTL ends. "+
 				"Hybrid loads even less, because a read renews its TTL, but it pays a round trip on every hit. "+
 				"The last two plots add writes and faults; layered, which also answers from memory, gave %.0f outdated reads there. "+
 				"Coherent's price is the write, which waits for every instance: %.1f ms at the median against layered's %.1f ms, "+

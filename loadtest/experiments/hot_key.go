@@ -48,7 +48,7 @@ var hotKey = Experiment{
 			spread.Bars = append(spread.Bars, bar(fmt.Sprint("shard ", i+1), 100*reads/hotReads))
 		}
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Local copies turn %.0f reads a second into %.0f at Redis; eight copies leave %.0f%% on the hottest shard", served, redisReads, copies),
+			Title: sprintf("Local copies turn %.0f reads a second into %.0f at Redis; eight copies leave %.0f%% on the hottest shard", served, redisReads, copies),
 			Why: "Shards spread keys, not requests, so a hot key stays on one server. A short local copy is the strongest cure: each of 50 instances asks Redis once a second. " +
 				"Copies under different names land on shards by chance, so some shards get several and some none. " +
 				"With the key in braces, all copies hash alike; the eight servers here are sharded by the client, which follows Redis Cluster's rule for braces.",

@@ -40,7 +40,7 @@ var hybridCoherence = Experiment{
 			grows = grows && (i == 0 || megabytes > heap[i-1])
 		}
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Plain memory gave %.0f outdated reads, and hybrid %.0f", memory.outdated(), hybrid.outdated()),
+			Title: sprintf("Plain memory gave %.0f outdated reads, and hybrid %.0f", memory.outdated(), hybrid.outdated()),
 			Why: "A read is outdated if it returns an older version than a write that was acknowledged before the read was sent. " +
 				"With plain memory a write reaches one instance of three, and the others keep their copy until the TTL. " +
 				"Hybrid checks a UUID in Redis on every read. When it cannot, it trusts nothing and reads the database. Each instance pays for its own copy of every object.",

@@ -3,7 +3,6 @@ package experiments
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -70,7 +69,7 @@ var hybridThroughput = Experiment{
 		}
 		hybrid := median(shares)
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Hybrid reaches %.0f%% of plain memory; JSON in Redis reaches %.0f%%", hybrid, max(json, fastJSON)),
+			Title: sprintf("Hybrid reaches %.0f%% of plain memory; JSON in Redis reaches %.0f%%", hybrid, max(json, fastJSON)),
 			Why: "A value in Redis must be sent and decoded for every read, which for a large object costs about as much as the database. " +
 				"Hybrid keeps the decoded object in memory and asks Redis only whether it is current; readers who arrive together share that round trip. " +
 				"Its share is the median of alternated rounds. The generator runs on the same machine and takes much of it, which lowers the fast arms' rates and narrows their gap.",

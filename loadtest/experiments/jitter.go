@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -30,8 +29,8 @@ var jitter = Experiment{
 		plain, jittered := r.value("peak_plain"), r.value("peak_jittered")
 		livePeak := func(name string) float64 { return r.arm(name).steady().peakLoads(loadtest.BucketWidth) }
 		return loadtest.Finding{
-			Title: fmt.Sprintf("10%% of jitter cuts the peak from %.0f expiries a second to %.0f", plain, jittered),
-			Why: fmt.Sprintf("After a warm-up or a restart every key has the same deadline. A random spread on each TTL pulls those deadlines apart. "+
+			Title: sprintf("10%% of jitter cuts the peak from %.0f expiries a second to %.0f", plain, jittered),
+			Why: sprintf("After a warm-up or a restart every key has the same deadline. A random spread on each TTL pulls those deadlines apart. "+
 				"The verdict applies the product's jitter to 100,000 TTLs of an hour. The plots show it live, scaled to 100 items, a 3 s TTL and a spread of 50%%: "+
 				"the worst 100 ms had %.0f loads without jitter and %.0f with it.", livePeak("no-jitter"), livePeak("jitter")),
 			Strips: []string{"no-jitter", "jitter"},

@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/stampede/stampede/loadtest"
@@ -54,7 +53,7 @@ var layers = Experiment{
 	judge: func(r *results) loadtest.Finding {
 		unseen, larger, both := r.value("unseen"), layersRedisTTL.Seconds(), (layersRedisTTL + layersLocalTTL).Seconds()
 		return loadtest.Finding{
-			Title: fmt.Sprintf("TTLs of 2 s and 1 s hid a change for %.1f s", unseen),
+			Title: sprintf("TTLs of 2 s and 1 s hid a change for %.1f s", unseen),
 			Why: "A local copy starts its own TTL when it is taken, however old the value in Redis already is. " +
 				"So the worst case is the sum of the layers' TTLs, not the largest. The article's 300 s and 5 s are scaled here to 2 s and 1 s.",
 			Bars: []loadtest.Bars{bars("How long the old value was served", "s",

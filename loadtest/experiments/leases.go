@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/stampede/stampede/loadtest"
@@ -27,8 +26,8 @@ var leases = Experiment{
 		simple, leased := r.arm("simple"), r.arm("leased")
 		without, with := simple.steady().peakLoads(time.Second), leased.steady().peakLoads(time.Second)
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Leases cut the peak from %.0f loads a second to %.0f", without, with),
-			Why: fmt.Sprintf("Every write deletes the key, and so sets off a new stampede whatever the TTL. With leases each write costs one load, and the other readers wait for it. "+
+			Title: sprintf("Leases cut the peak from %.0f loads a second to %.0f", without, with),
+			Why: sprintf("Every write deletes the key, and so sets off a new stampede whatever the TTL. With leases each write costs one load, and the other readers wait for it. "+
 				"They also stop old rows from being stored: simple gave %.0f outdated reads here, and leased %.0f. "+
 				"The article cites a production fleet; this is 1,000 requests and about three writes a second, on three instances.", simple.outdated(), leased.outdated()),
 			Strips: []string{"simple", "leased"},

@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -59,7 +58,7 @@ var outage = Experiment{
 		without, with := answered("no-limit"), answered("limit")
 		cold, warm := r.arm("cold-start").peak(), r.arm("warm-start").peak()
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Without Redis the database takes %.0f%% of the traffic; a gutter cuts that %.0f times", share, spared),
+			Title: sprintf("Without Redis the database takes %.0f%% of the traffic; a gutter cuts that %.0f times", share, spared),
 			Why: "A database that was sized for the misses suddenly gets every request. One that can do 200 loads a second then builds a queue, and soon answers nobody in time; " +
 				"a limit refuses what it cannot do, and the rest stays quick. An answer counts as in time if the p99 of its 100 ms was under 250 ms. " +
 				"A gutter is a small spare cache for the outage. An empty cache is an outage too, unless it is warmed first; the warm-up's own loads count in its peak.",

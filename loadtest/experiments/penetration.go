@@ -3,7 +3,6 @@ package experiments
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -40,7 +39,7 @@ var penetration = Experiment{
 		cut := ratio(r.arm("repeated").loads(), r.arm("repeated-negative").loads())
 		bloom, hidden, checked := reaching("new-bloom"), r.value("hidden"), r.value("checked")
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Negative caching cuts repeated absent ids %.0f times; a Bloom filter lets %.1f%% of new ones through", cut, bloom),
+			Title: sprintf("Negative caching cuts repeated absent ids %.0f times; a Bloom filter lets %.1f%% of new ones through", cut, bloom),
 			Why: "A cache stores what it found, so an id that does not exist misses every time. Remembering the absence helps only if the same id comes back. " +
 				"A Bloom filter knows every id that exists and so rejects ids it has never seen. " +
 				"To see that it hides nothing, one instance creates 100 items and another then asks for those and for every small item.",

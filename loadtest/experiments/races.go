@@ -3,7 +3,6 @@ package experiments
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -39,7 +38,7 @@ var races = Experiment{
 			return c.judged(inDatabase == database && slices.Contains(cached, inCache), "cache %s, database %s", priceText(inCache), priceText(inDatabase))
 		}
 		return loadtest.Finding{
-			Title: fmt.Sprintf("A slow reader leaves price %s in the cache over %s in the database; with a lease the cache is %s",
+			Title: sprintf("A slow reader leaves price %s in the cache over %s in the database; with a lease the cache is %s",
 				priceText(r.value("stale_fill_cache")), priceText(r.value("stale_fill_database")), priceText(r.value("lease_cache"))),
 			Why: "The database and the cache change in two separate steps, and somebody else can act in between. " +
 				"Each race is forced by holding one actor at a gate, so it comes out the same every time. " +

@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"hash/crc32"
 	"slices"
 	"time"
@@ -51,7 +50,7 @@ var resharding = Experiment{
 	judge: func(r *results) loadtest.Finding {
 		modulo, consistent := 100*r.value("modulo"), 100*r.value("consistent")
 		return loadtest.Finding{
-			Title: fmt.Sprintf("A fifth server costs %.0f%% of the cache with modulo, and %.0f%% with consistent hashing", modulo, consistent),
+			Title: sprintf("A fifth server costs %.0f%% of the cache with modulo, and %.0f%% with consistent hashing", modulo, consistent),
 			Why: "3,000 items are cached on four servers and then read through five. With hash modulo N nearly every key now maps elsewhere, and misses. " +
 				"Consistent hashing moves only the new server's share.",
 			Bars: []loadtest.Bars{bars("Items that had to be loaded again", "%", bar("hash modulo N", modulo), bar("consistent hashing", consistent))},

@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"time"
 
@@ -46,7 +45,7 @@ var staleWhileRevalidate = Experiment{
 		after := failing.during(limit+2*loadtest.BucketWidth, math.MaxInt64)
 		errorsInside, errorsAfter := inside.count(loadtest.ServerError), after.count(loadtest.ServerError)
 		return loadtest.Finding{
-			Title: fmt.Sprintf("%.0f requests waited after warm-up; %.0f got the expired item instead", waits, stale),
+			Title: sprintf("%.0f requests waited after warm-up; %.0f got the expired item instead", waits, stale),
 			Why: "Past its TTL the item is answered at once, marked stale, while one load replaces it in the background. " +
 				"If that load fails the old item keeps the service up, until a hard limit of ten more TTLs. " +
 				"The second arm has a 400 ms TTL so that the limit falls inside the run.",

@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/stampede/stampede/loadtest"
@@ -28,7 +27,7 @@ var stampede = Experiment{
 			period = ratio((start(bursts[len(bursts)-1][0]) - start(bursts[0][0])).Seconds(), float64(len(bursts)-1))
 		}
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Plain cache-aside stampedes every %.1f s: %.0f loads for one item", period, simple.loads()),
+			Title: sprintf("Plain cache-aside stampedes every %.1f s: %.0f loads for one item", period, simple.loads()),
 			Why: "While the item loads, every request misses too and starts its own load, so a burst is as wide as the rate times the load time. " +
 				"Each of those loads then stores the item and restarts its TTL. " +
 				"With probabilistic, a few readers refresh the item shortly before it expires, and only the cold burst is left.",

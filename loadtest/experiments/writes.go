@@ -3,7 +3,6 @@ package experiments
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -31,7 +30,7 @@ var writes = Experiment{
 		before, after := r.value("around_before"), r.value("around_after")
 		rows, lostAnyway, lost := r.value("flushed_rows"), r.value("flushed_lost"), r.value("emptied_lost")
 		return loadtest.Finding{
-			Title: fmt.Sprintf("Write-behind turns 1,001 writes into %.0f, and loses %.0f if Redis is emptied first", rows, lost),
+			Title: sprintf("Write-behind turns 1,001 writes into %.0f, and loses %.0f if Redis is emptied first", rows, lost),
 			Why: "Cache-aside deletes the key, so the next read loads it again. Write-through stores what it wrote and saves that read, " +
 				"but only for writes that go through it. Write-behind keeps just the latest write to each key until it flushes; " +
 				"until then Redis holds the only copy of writes that were already acknowledged.",

@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/stampede/stampede/loadtest"
@@ -29,7 +28,7 @@ var xfetch = Experiment{
 		early, earlier := r.arm("beta-1").all().count(loadtest.Early), r.arm("beta-2").all().count(loadtest.Early)
 		prewarmed, rare := r.arm("prewarmed").all().count(loadtest.Miss), r.arm("rarely-read").steady().count(loadtest.Miss)
 		return loadtest.Finding{
-			Title: fmt.Sprintf("XFetch leaves %.0f misses after warm-up, for %.0f early refreshes", misses, early),
+			Title: sprintf("XFetch leaves %.0f misses after warm-up, for %.0f early refreshes", misses, early),
 			Why: "Every hit may refresh the item, and the chance climbs steeply as the expiry nears. On a hot key somebody always does so in time. " +
 				"A larger beta starts earlier and so refreshes more often. A key that is read twice a second gets few chances, and often runs out. " +
 				"Nothing here helps a cold key: only storing it before traffic arrives does.",

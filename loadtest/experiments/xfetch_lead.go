@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -42,7 +41,7 @@ var xfetchLead = Experiment{
 	judge: func(r *results) loadtest.Finding {
 		lead, refreshes, worst := r.value("mean_lead"), r.value("mean_refreshes"), r.value("worst_lead")
 		return loadtest.Finding{
-			Title: fmt.Sprintf("The first refresh starts %.1f s before the expiry, and %.1f run in all", lead, refreshes),
+			Title: sprintf("The first refresh starts %.1f s before the expiry, and %.1f run in all", lead, refreshes),
 			Why: "This runs the strategy's own rule on a simulated clock: 2,000 expiries of a 60 s TTL, with a 0.5 s load and 200 reads a second. " +
 				"Readers keep drawing while the first refresh runs, which is why a few more join it. " +
 				"The worst case is a minimum over random runs, so it moves with the seed; what matters is that it exceeds the load time.",
