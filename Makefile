@@ -2,7 +2,7 @@
 
 WITH_SERVERS := scripts/with-servers
 
-.PHONY: help attack reproduce test compose-test soak bench bench-peers lint
+.PHONY: help attack reproduce test compose-test soak bench bench-http bench-peers lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -23,8 +23,11 @@ compose-test: ## Bring up a compose stack of its own, attack it and check the re
 soak: ## Run the long tests: ten minutes of load, a million operations under faults, speed
 	$(WITH_SERVERS) go test -tags soak -run Soak -parallel 3 -timeout 25m -v ./loadtest/system $(TESTFLAGS)
 
-bench: ## Run the benchmarks
-	$(WITH_SERVERS) go test -p 1 -run '^$$' -bench . -benchtime 300ms -benchmem $(TESTFLAGS) ./storage/... ./handlers/... ./loadtest/...
+bench: ## Time every strategy as a package, and drawing
+	$(WITH_SERVERS) go test -p 1 -run '^$$' -bench . -benchtime 200ms -benchmem $(TESTFLAGS) ./storage/... ./loadtest/chart
+
+bench-http: ## Time start-up, and every strategy over HTTP
+	$(WITH_SERVERS) go test -run '^$$' -bench . -benchtime 1x -timeout 20m $(TESTFLAGS) ./loadtest/system
 
 bench-peers: ## Compare with other Go caches
 	cd loadtest/peers && ../../$(WITH_SERVERS) go run . $(ARGS)

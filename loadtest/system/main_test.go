@@ -37,9 +37,9 @@ var (
 	vegetaCLI = buildOnce("vegeta", "github.com/tsenart/vegeta/v12")
 )
 
-func buildOnce(name string, args ...string) func(*testing.T) string {
+func buildOnce(name string, args ...string) func(testing.TB) string {
 	once := sync.OnceValues(func() (string, error) { return build(filepath.Join(builds, name), args...) })
-	return func(t *testing.T) string {
+	return func(t testing.TB) string {
 		t.Helper()
 		path, err := once()
 		testbed.Must(t, err)
@@ -57,7 +57,7 @@ func build(path string, args ...string) (string, error) {
 }
 
 // serve starts instances that share the backends, until the test ends.
-func serve(t *testing.T, backends storage.Addresses, count int, flags ...string) fleet.Fleet {
+func serve(t testing.TB, backends storage.Addresses, count int, flags ...string) fleet.Fleet {
 	t.Helper()
 	instances, err := fleet.Start(t.Context(), stampede(t), backends, count, flags...)
 	testbed.Must(t, err)
