@@ -33,7 +33,7 @@ func TestChaos(t *testing.T) {
 func chaosArms(t *testing.T, seed uint64, operations int64, readPause time.Duration) {
 	for _, arm := range []struct {
 		name, strategy string
-		binary         func(*testing.T) string
+		binary         func(testing.TB) string
 		correct        bool
 		operations     int64
 	}{
@@ -66,7 +66,7 @@ func chaosArms(t *testing.T, seed uint64, operations int64, readPause time.Durat
 
 // withoutWritersWait builds a stampede whose coherent acknowledges a write as
 // soon as it is logged. An overlay keeps any such switch out of the product.
-func withoutWritersWait(t *testing.T) string {
+func withoutWritersWait(t testing.TB) string {
 	const beforeTheWait = "\tif unknownLeases :="
 	original, err := filepath.Abs("../../storage/cache/coherent_writer.go")
 	testbed.Must(t, err)
@@ -99,7 +99,7 @@ type chaos struct {
 	instances fleet.Fleet
 }
 
-func newChaos(t *testing.T, binary func(*testing.T) string, strategy string, seed uint64, readPause time.Duration) *chaos {
+func newChaos(t *testing.T, binary func(testing.TB) string, strategy string, seed uint64, readPause time.Duration) *chaos {
 	c := &chaos{t: t, random: rand.New(rand.NewPCG(seed, 0)), postgres: testbed.Postgres(t), redis: testbed.Redis(t), binary: binary(t)}
 	for i := range 3 {
 		c.links = append(c.links, proxy.New())
