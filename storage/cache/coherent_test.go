@@ -78,6 +78,9 @@ func TestCoherentWriterWaitsForEveryLease(t *testing.T) {
 	a.wantUntilCached("k", 1)
 	r.config.Timeout = 300 * time.Millisecond
 	impatient := r.start()
+	testbed.Eventually(t, "all three listen, since no renewal will bring what they miss", func() bool {
+		return len(r.servers.admin.PubSubChannels(t.Context(), "*").Val()) == 3
+	})
 	wantUnconfirmed := func(value int) {
 		t.Helper()
 		_, err := impatient.Put(t.Context(), "other", value)

@@ -44,7 +44,7 @@ func dial(t testing.TB, server *fleet.Redis) redis.UniversalClient {
 	return open(t, cache.Connection{URL: server.Addr + "?" + patient})
 }
 
-// startRedis raises hz so that blocking reads end on time for short leases.
+// startRedis raises hz, so that replicas and Cluster nodes find each other sooner.
 func startRedis(t *testing.T, config ...string) *fleet.Redis {
 	return testbed.Redis(t, append(config, "hz 100", "repl-diskless-sync-delay 0")...)
 }
