@@ -25,10 +25,10 @@ func (b *tab) enter(name, value string) {
 // lighten keeps the article's picture, in less time and with less load.
 func (b *tab) lighten() {
 	b.Helper()
-	b.enter("rate", "60")
+	b.enter("rate", "20")
 	b.enter("ttl", "1.5")
-	b.enter("load_time", "300")
-	b.awaitText("#command", "--rate 60 --ttl 1.5s --load-time 300ms")
+	b.enter("load_time", "400")
+	b.awaitText("#command", "--rate 20 --ttl 1.5s --load-time 400ms")
 }
 
 // pointAtNewest puts the mouse at the right end of the left lane's chart.
@@ -59,6 +59,7 @@ func TestBrowserRunsSteersBreaksAndSaves(t *testing.T) {
 
 	b.click("[data-fault=redis]")
 	b.awaitText("#left svg", "Redis cut")
+	s.awaitMore(r, 5, loadtest.Bypass)
 	b.awaitText("#left svg", "bypass")
 	b.awaitText("#right svg", "bypass")
 	b.click("[data-fault=redis]")
@@ -69,7 +70,7 @@ func TestBrowserRunsSteersBreaksAndSaves(t *testing.T) {
 
 	b.do(chromedp.Reload())
 	testbed.Equal(t, "the run after a reload", b.run(s), r)
-	testbed.Equal(t, "its rate", b.eval(`$("#rate").value`), "60")
+	testbed.Equal(t, "its rate", b.eval(`$("#rate").value`), "20")
 
 	b.click("#save")
 	b.awaitText("#saved", "Saved as")
