@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -97,11 +98,27 @@ func EachServer(ctx context.Context, client redis.UniversalClient, visit func(co
 	one := func(ctx context.Context, server *redis.Client) error { return visit(ctx, server) }
 	switch servers := client.(type) {
 	case *redis.ClusterClient:
-		return servers.ForEachMaster(ctx, one)
+		return eachSlotOwner(ctx, servers, one)
 	case *redis.Ring:
 		return servers.ForEachShard(ctx, one)
 	}
 	return visit(ctx, client)
+}
+
+// eachSlotOwner lets a master without slots fail: after a failover, Redis 7.0
+// still lists the dead one.
+func eachSlotOwner(ctx context.Context, cluster *redis.ClusterClient, visit func(context.Context, *redis.Client) error) error {
+	slots, err := cluster.ClusterSlots(ctx).Result()
+	if err != nil {
+		return err
+	}
+	return cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
+		err := visit(ctx, master)
+		if slices.ContainsFunc(slots, func(slot redis.ClusterSlot) bool { return slot.Nodes[0].Addr == master.NodeAddress() }) {
+			return err
+		}
+		return nil
+	})
 }
 
 // DeleteKeys empties the cache of the given name, and touches no other key.

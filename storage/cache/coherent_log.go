@@ -24,6 +24,7 @@ type writeLog struct {
 	lease  time.Duration
 	memory forgetter
 	tasks  *tasks
+	warn   func(what string, err error)
 
 	leaseEnds    atomic.Int64 // an instant
 	renewalErr   atomic.Pointer[error]
@@ -54,6 +55,7 @@ func startWriteLog[V any](c *core[V], memory forgetter) *writeLog {
 		lease:        c.ReadLease,
 		memory:       memory,
 		tasks:        c.tasks,
+		warn:         c.warn,
 		firstRenewal: make(chan struct{}),
 		heard:        map[position]bool{},
 		receipts:     map[string]*receipt{},

@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ redis.call('PEXPIRE', log, keep)
 local reply = {fields.epoch, tostring(head), tostring(math.max(fields.quiet - now, 0))}
 for id, ends in pairs(holders) do
   if id ~= me then
-    redis.call('PUBLISH', inboxes .. id, notice)
+    redis.pcall('PUBLISH', inboxes .. id, notice)
     reply[#reply + 1] = id
     reply[#reply + 1] = tostring(ends - now)
   end
@@ -31,6 +32,8 @@ end
 return reply`)
 
 var epochScript = redis.NewScript(epochLua + `return {fields.epoch}`)
+
+var errUnheard = errors.New("an instance did not confirm it: it is down, or this Redis user may not use pub/sub channels")
 
 // announce logs a write to key, which this instance has already dropped, and
 // returns once no other can answer with an older copy. It reports false if the
@@ -61,6 +64,7 @@ func (l *writeLog) announce(ctx context.Context, key string) (heard bool, err er
 	if ctx.Err() != nil {
 		return false, ctx.Err()
 	}
+	l.warn("a write waited out a read lease", errUnheard)
 	// A silent instance may have moved to a new master, and hold a lease there.
 	reply, err = l.run(ctx, epochScript, nonce)
 	return err == nil && reply[0] == epoch, err

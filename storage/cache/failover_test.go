@@ -92,9 +92,6 @@ func replicatedCluster(t *testing.T) (s *servers, failOver func()) {
 	}
 	s = newServers(t, cache.Cluster, url, replicas...)
 	s.awaitReady(t)
-	// The test lists keys on the survivors: to a Cluster client the dead stay masters.
-	survivors := replicas[0].Addr + "?addr=" + replicas[1].Addr + "&addr=" + replicas[2].Addr + "&"
-	s.admin = open(t, cache.Connection{URL: survivors + patient, Mode: cache.Ring})
 	return s, func() {
 		for i, master := range old.masters {
 			master.Kill()

@@ -22,5 +22,6 @@ func TestMain(m *testing.M) {
 		m.Run() // the fuzzer leaves a goroutine of its own
 		return
 	}
-	goleak.VerifyTestMain(m)
+	// After an outage go-redis probes once a second, and notices Close only then.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"))
 }
