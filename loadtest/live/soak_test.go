@@ -31,11 +31,16 @@ const (
 func TestSoakDrawing(t *testing.T) {
 	var drawing threadMeter
 	s := serve(t, testbed.Open(t, testbed.Real(t)), func(_ *Page, server *http.Server) { server.Handler = drawing.around(server.Handler) })
+	b := browse(t, s.url, 1280, 1000)
+	// Neither run should pay for Chromium's start, or for the first connections to Postgres.
+	warmup := s.start("rate=100")
+	time.Sleep(3 * time.Second)
+	warmup.finish()
+
 	undrawn := s.start("")
 	time.Sleep(compared + time.Second)
 	undrawn.finish()
 
-	b := browse(t, s.url, 1280, 1000)
 	b.click("#start")
 	drawn := b.run(s)
 	time.Sleep(window - drawn.lanes[0].Elapsed())
