@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/csv"
+	"errors"
 	"io"
 	"net/http"
 	"net/textproto"
@@ -41,7 +42,7 @@ func newCSVDecoder(file io.Reader) vegeta.Decoder {
 		var header textproto.MIMEHeader
 		if len(text) > 0 {
 			headerText.Reset(bytes.NewReader(text))
-			if header, err = textproto.NewReader(headerText).ReadMIMEHeader(); err == io.EOF {
+			if header, err = textproto.NewReader(headerText).ReadMIMEHeader(); errors.Is(err, io.EOF) {
 				err = io.ErrUnexpectedEOF // the headers are cut off: this is not the end of a whole file
 			}
 		}

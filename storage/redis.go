@@ -108,7 +108,7 @@ func EachServer(ctx context.Context, client redis.UniversalClient, visit func(co
 // eachSlotOwner lets a master without slots fail: after a failover, Redis 7.0
 // still lists the dead one.
 func eachSlotOwner(ctx context.Context, cluster *redis.ClusterClient, visit func(context.Context, *redis.Client) error) error {
-	slots, err := cluster.ClusterSlots(ctx).Result()
+	slots, err := cluster.ClusterSlots(ctx).Result() //nolint:staticcheck // its successor needs Redis 7
 	if err != nil {
 		return err
 	}
@@ -127,8 +127,8 @@ func DeleteKeys(ctx context.Context, client redis.UniversalClient, name string) 
 	return EachServer(ctx, client, func(ctx context.Context, server redis.UniversalClient) error {
 		pipe := server.Pipeline()
 		keys := server.Scan(ctx, 0, name+":*", 1000).Iterator()
-		for keys.Next(ctx) {
-			pipe.Del(ctx, keys.Val())
+		for key := range keys.Vals(ctx) {
+			pipe.Del(ctx, key)
 		}
 		_, err := pipe.Exec(ctx)
 		return errors.Join(keys.Err(), err)

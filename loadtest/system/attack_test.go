@@ -155,3 +155,16 @@ func TestAttackLoadsAnOutsideEndpoint(t *testing.T) {
 	testbed.Equal(t, "unknown figures in "+output, strings.Count(output, "unknown"), 3)
 	testbed.Contains(t, readFile(t, dir, "run.json"), `"origin_loads":null,"peak_loads":null,"waited":null,"outdated_reads":null`)
 }
+
+func TestAnAttackLeavesNoRowsOrKeys(t *testing.T) {
+	t.Parallel()
+	backends := testbed.Open(t, testbed.Real(t))
+	postgres := backends.Addresses.Postgres
+	run, _ := saved(t, "attack", "simple", "write-behind", "--keys", "20", "--writes", "50%", "--rate", "100", "--duration", "500ms",
+		"--ttl", "1h", "--load-time", "0", "--postgres", postgres, "--redis", backends.Addresses.Redis)
+	testbed.Equal(t, "it wrote", run.Arms[0].Totals.Outcomes[loadtest.Write] > 0, true)
+	testbed.Equal(t, "changed rows", query(t, postgres, "SELECT count(*) FROM stampede.items WHERE scope <> '' OR version > 1"), 0)
+	keys, err := backends.Redis.Keys(t.Context(), "*:run:*").Result()
+	testbed.Must(t, err)
+	testbed.Equal(t, "keys left", fmt.Sprint(keys), "[]")
+}

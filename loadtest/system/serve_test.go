@@ -5,6 +5,7 @@ package system
 import (
 	"database/sql"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,7 +43,16 @@ func TestInstancesThatStartTogetherSeedOnce(t *testing.T) {
 func TestAWriteOnOneInstanceIsSeenOnAnother(t *testing.T) {
 	t.Parallel()
 	testbed.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
-		urls := serve(t, testbed.Open(t, addresses).Addresses, 2, "--ttl", "1h", "--load-time", "0").URLs()
+		if addresses.Redis == "" {
+			redis, err := storage.StartEmbeddedRedis()
+			testbed.Must(t, err)
+			t.Cleanup(func() { testbed.Must(t, redis.Close()) })
+			addresses = storage.Addresses{EmbeddedRedis: redis.Addr(), EmbeddedDatabase: filepath.Join(t.TempDir(), "catalogue.db")}
+		}
+		var urls []string
+		for range 2 {
+			urls = append(urls, serve(t, addresses, 1, "--ttl", "1h", "--load-time", "0")[0].URL)
+		}
 		for _, item := range []string{"/hybrid/1", "/hybrid/100001", "/coherent/2"} {
 			for round := range 4 {
 				writer, reader := urls[round%2]+item, urls[1-round%2]+item
