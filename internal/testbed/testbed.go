@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -86,16 +85,6 @@ func Open(t testing.TB, addresses storage.Addresses) *storage.Backends {
 func OnBoth(t *testing.T, test func(t *testing.T, addresses storage.Addresses)) {
 	t.Run("embedded", func(t *testing.T) { test(t, storage.Addresses{}) })
 	t.Run("real", func(t *testing.T) { test(t, Real(t)) })
-}
-
-// Binary builds stampede and returns its path.
-func Binary(t testing.TB) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "stampede")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", path, "github.com/stampede/stampede").CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, output)
-	}
-	return path
 }
 
 // Eventually waits for something that a server does in its own time. Its limit
