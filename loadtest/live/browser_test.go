@@ -39,6 +39,7 @@ func (b *tab) pointAtNewest() {
 }
 
 func TestBrowserRunsSteersBreaksAndSaves(t *testing.T) {
+	t.Parallel()
 	s := serve(t, embedded)
 	b := browse(t, s.url, 1280, 1000)
 	testbed.Equal(t, "load before Start", s.load.Load(), 0)
@@ -101,6 +102,7 @@ func (b *tab) checkWidth(when string) {
 }
 
 func TestBrowserByKeyboardAtPhoneWidth(t *testing.T) {
+	t.Parallel()
 	s := serve(t, embedded)
 	markup := `<img src=x onerror="console.error(1)">` + strings.Repeat("long", 20)
 	testbed.Must(t, os.Mkdir(filepath.Join(s.page.config.Results, markup), 0o700))

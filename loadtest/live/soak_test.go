@@ -72,13 +72,17 @@ func TestSoakDrawing(t *testing.T) {
 	}
 }
 
-type counts struct{ Requests, Loads, Misses, Early, Failed int64 }
+// counts shows the misses of the warm-up apart, since other work on the machine moves them most.
+type counts struct{ Requests, Loads, Misses, OfThemInWarmup, Early, Failed int64 }
 
 func countsOf(arm loadtest.Arm) (c counts) {
 	for _, b := range arm.Buckets[:compared/loadtest.BucketWidth] {
 		c.Requests += requestsIn(b)
 		c.Loads += b.Loads
 		c.Misses += b.Outcomes[loadtest.Miss] + b.Outcomes[loadtest.Bypass]
+		if b.StartMS < arm.WarmupMS {
+			c.OfThemInWarmup = c.Misses
+		}
 		c.Early += b.Outcomes[loadtest.Early]
 		c.Failed += b.Outcomes[loadtest.ServerError] + b.Outcomes[loadtest.GeneratorError]
 	}
