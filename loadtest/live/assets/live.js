@@ -101,6 +101,8 @@ async function start() {
   if (running) await tellRun("stop");
   runStrategies = strategies();
   runID = (await post("runs", fields())).id;
+  // The first drawing is the dearest. Beside the first requests, it would widen the cold burst.
+  await new Promise((resolve) => setTimeout(resolve, 150));
   history.replaceState(null, "", `?run=${runID}`); // so that a reload, or a second tab, finds it
   shownValues = {};
   clearLanes();
