@@ -37,8 +37,8 @@ func comparePackages(ctx context.Context, backends *storage.Backends, p pace) (t
 	keys := catalog.Keys(1, catalog.SmallItems)
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
 
-	// The target is against the first sturdyc, which like coherent refreshes early.
-	const ours, rival = 0, 1
+	// The first sturdyc refreshes early, as coherent does; the second is faster.
+	const ours, alike, fastest = 0, 1, 2
 	arms := []hitLoop{
 		strategyLoop(coherent, keys),
 		sturdycLoop("sturdyc", s, keys, earlyRefreshes(s, latestRefresh(s))),
@@ -74,7 +74,8 @@ func comparePackages(ctx context.Context, backends *storage.Backends, p pace) (t
 			}
 			targets = append(targets,
 				target{"coherent's allocations per hit, " + label, allocations(ours), atMost, 0},
-				target{"coherent's time ÷ sturdyc's, " + label, nanos(ours).over(nanos(rival)), atMost, 0.5})
+				target{"coherent's time ÷ sturdyc's, " + label, nanos(ours).over(nanos(alike)), atMost, 0.5},
+				target{"the same, without its early refreshes", nanos(ours).over(nanos(fastest)), atMost, 0.5})
 		}
 	}
 	t.print()

@@ -125,7 +125,7 @@ func (c *coherent[V]) fetch(key string, old *localCopy[V]) fetchFunc[V] {
 		if a.err == nil {
 			held := c.local.newCopy(key, a.entry, time.Until(a.expires))
 			held.refreshAt.Store(int64(held.freshUntil - c.lead(a.entry)))
-			c.local.keep(f, key, held)
+			c.local.keep(f, held)
 		} else if old != nil {
 			old.failing.Store(true)
 			c.warn("a refresh failed", a.err)

@@ -59,7 +59,7 @@ func (h *hybrid[V]) get(ctx context.Context, key string) answer[V] {
 		}
 		a := h.load(ctx, key)
 		if h.keeps(a.entry) {
-			h.local.keep(f, key, h.copyUnder(token, key, a.entry))
+			h.local.keep(f, h.copyUnder(token, key, a.entry))
 		}
 		return a
 	})
@@ -74,7 +74,8 @@ func (h *hybrid[V]) firstFill(ctx context.Context, key string) answer[V] {
 	}
 	a := h.load(ctx, key)
 	if h.keeps(a.entry) {
-		h.local.copies.SetIfAbsent(key, h.copyUnder(nilUUID, key, a.entry))
+		held := h.copyUnder(nilUUID, key, a.entry)
+		h.local.copies.SetIfAbsent(held.key, held)
 	}
 	return a
 }

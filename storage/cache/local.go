@@ -20,50 +20,52 @@ func clock() instant { return time.Since(processStart) }
 // localCopy is a decoded entry in this process's memory.
 type localCopy[V any] struct {
 	// What a hit reads comes first, and so shares a line of the CPU's cache.
-	freshUntil instant
-	countAt    atomic.Int64 // the instant from which a read counts against eviction
-	refreshAt  atomic.Int64 // Coherent: the instant of the next early refresh
+	key          string
+	freshUntil   instant
+	shortcutEnds atomic.Int64 // an instant
+	refreshAt    atomic.Int64 // Coherent: the instant of the next early refresh
+	dropped      atomic.Bool
+	failing      atomic.Bool // Coherent: the last refresh failed
 	entry[V]
 
-	weight  uint32
-	failing atomic.Bool // Coherent: the last refresh failed
-	token   string      // Hybrid: the UUID under which it was loaded
+	weight uint32
+	token  string // Hybrid: the UUID under which it was loaded
 }
 
 // local holds decoded values within Options.MaxMemory, together with the
 // fetches that are about to add to them.
 type local[V any] struct {
-	core    *core[V]
-	copies  *otter.Cache[string, *localCopy[V]]
-	flights *flights[V]
+	core      *core[V]
+	copies    *otter.Cache[string, *localCopy[V]]
+	shortcuts shortcuts[V]
+	flights   *flights[V]
 }
 
 // copyOverhead is what a copy takes besides its key and value, in bytes.
-const copyOverhead = 300
+const copyOverhead = 330
 
 func newLocal[V any](c *core[V]) *local[V] {
+	shortcuts := newShortcuts[V](c.MaxMemory)
 	return &local[V]{
-		core:    c,
-		flights: newFlights[V](c.tasks),
+		core:      c,
+		shortcuts: shortcuts,
+		flights:   newFlights[V](c.tasks),
 		copies: otter.Must(&otter.Options[string, *localCopy[V]]{
-			MaximumWeight: uint64(c.MaxMemory),
-			Weigher:       func(_ string, held *localCopy[V]) uint32 { return held.weight },
+			MaximumWeight:    uint64(c.MaxMemory),
+			Weigher:          func(_ string, held *localCopy[V]) uint32 { return held.weight },
+			OnAtomicDeletion: func(e otter.DeletionEvent[string, *localCopy[V]]) { shortcuts.drop(e.Value) },
 		}),
 	}
 }
 
-// countEvery spaces the reads of one copy that the eviction policy hears of.
-// Telling it costs more than the lookup, and a key that is read this often is
-// safe from eviction anyway.
-const countEvery = 20 * time.Millisecond
-
 // get returns nil if there is no copy. The caller judges its age.
 func (l *local[V]) get(key string, now instant) *localCopy[V] {
-	found, _ := l.copies.GetEntryQuietly(key)
-	held := found.Value
-	if held != nil && now >= instant(held.countAt.Load()) {
-		held.countAt.Store(int64(now + countEvery))
-		l.copies.GetIfPresent(key)
+	if held := l.shortcuts.find(key, now); held != nil {
+		return held
+	}
+	held, found := l.copies.GetIfPresent(key)
+	if found {
+		l.shortcuts.add(held, now)
 	}
 	return held
 }
@@ -71,7 +73,8 @@ func (l *local[V]) get(key string, now instant) *localCopy[V] {
 // newCopy prepares e to stay fresh for the given time.
 func (l *local[V]) newCopy(key string, e *entry[V], freshFor time.Duration) *localCopy[V] {
 	weight := min(int64(copyOverhead+len(key)+l.weigh(e)), math.MaxUint32)
-	return &localCopy[V]{entry: *e, freshUntil: clock() + freshFor, weight: uint32(weight)}
+	key = strings.Clone(key) // or it could pin the request that it was cut from
+	return &localCopy[V]{key: key, entry: *e, freshUntil: clock() + freshFor, weight: uint32(weight)}
 }
 
 func (l *local[V]) weigh(e *entry[V]) int {
@@ -87,9 +90,8 @@ func (l *local[V]) weigh(e *entry[V]) int {
 }
 
 // keep stores what f fetched, unless a write has overtaken f.
-func (l *local[V]) keep(f *flight[V], key string, held *localCopy[V]) {
-	key = strings.Clone(key) // or it could pin the request that it was cut from
-	f.unlessOvertaken(func() { l.copies.Set(key, held) })
+func (l *local[V]) keep(f *flight[V], held *localCopy[V]) {
+	f.unlessOvertaken(func() { l.copies.Set(held.key, held) })
 }
 
 // forget drops key. The fetch goes first, so that it cannot put the key back.

@@ -46,7 +46,7 @@ func (m *memory[V]) get(ctx context.Context, key string) answer[V] {
 		}
 		a := m.below.get(ctx, key)
 		if m.keeps(a.entry) {
-			m.local.keep(f, key, m.local.newCopy(key, a.entry, m.freshFor(a.entry)))
+			m.local.keep(f, m.local.newCopy(key, a.entry, m.freshFor(a.entry)))
 		}
 		return a
 	})
