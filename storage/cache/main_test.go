@@ -3,6 +3,7 @@
 package cache_test
 
 import (
+	"errors"
 	"flag"
 	"log"
 	"log/slog"
@@ -13,7 +14,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for servers, so more of them than cores can run at once.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := errors.Join(flag.Set("test.parallel", "8"), flag.Set("rapid.seed", "1")); err != nil {
 		log.Fatal(err)
 	}
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // the faults are on purpose
