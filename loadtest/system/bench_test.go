@@ -44,12 +44,11 @@ func BenchmarkStart(b *testing.B) {
 func BenchmarkHTTP(b *testing.B) {
 	for _, profile := range cache.Profiles() {
 		b.Run(string(profile.Strategy), func(b *testing.B) {
-			backends := testbed.Real(b)
 			for _, operation := range []struct{ name, method, ttl string }{
 				{"hit", http.MethodGet, "1h"}, {"expired", http.MethodGet, "1ms"}, {"write", http.MethodPut, "1h"},
 			} {
 				b.Run(operation.name, func(b *testing.B) {
-					host := strings.TrimPrefix(serve(b, backends, 1, "--load-time", "0", "--ttl", operation.ttl)[0].URL, "http://")
+					host := strings.TrimPrefix(serve(b, testbed.Real(b), 1, "--load-time", "0", "--ttl", operation.ttl)[0].URL, "http://")
 					benchmarkShapes(b, barrage{host: host, method: operation.method, strategy: profile.Strategy}, operation.name == "hit")
 				})
 			}

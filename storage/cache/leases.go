@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"strings"
@@ -37,13 +38,13 @@ local at = string.find(info, 'master_replid:', 1, true)
 local server = at and string.sub(info, at + 14, at + 53) or string.rep('0', 40)
 `
 
-// lookScript returns the value, unless it starts with the unwanted header.
+// lookScript returns the value's start, unless it has the unwanted header.
 // Failing that it returns the lease, which it grants first if nobody holds it.
 // The time makes each grant unique even if the client sends the script twice.
 var lookScript = redis.NewScript(serverLua + `
-local nonce, leaseTTL, unwanted = ARGV[1], ARGV[2], ARGV[3]
+local nonce, leaseTTL, unwanted, startSize = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local function current(key)
-  local stored = redis.pcall('GET', key)
+  local stored = redis.pcall('GETRANGE', key, 0, startSize - 1)
   return type(stored) == 'string' and #stored > 40 and string.sub(stored, 1, 40) == server and stored
 end
 local value = current(KEYS[1])
@@ -64,11 +65,17 @@ if redis.pcall('GET', KEYS[2]) ~= lease or string.sub(lease, 1, 40) ~= server th
 if value == '' then
   redis.call('DEL', KEYS[1])
 else
-  redis.call('SET', KEYS[1], server .. value, 'PX', ttl)
+  redis.call('SET', KEYS[1], value, 'PX', ttl)
 end
 return redis.call('DEL', KEYS[2])`)
 
-const serverNameSize = 40
+const (
+	// serverNameSize is that of the name with which every value and lease begins.
+	serverNameSize = 40
+	// startSize is as much of a value as is quicker to pass through Lua than to
+	// fetch with a second command.
+	startSize = 16 << 10
+)
 
 // keys are those of the value and of the lease.
 func (l *leases[V]) keys(key string) []string {
@@ -90,16 +97,21 @@ func (l *leases[V]) get(ctx context.Context, key string, old *entry[V]) answer[V
 		}
 		// Not cancellable: a lease that was granted must be used.
 		nonce := rand.Text()
-		reply, err := lookScript.Run(context.WithoutCancel(ctx), l.Redis, keys, nonce, l.LockTTL.Milliseconds(), unwanted).StringSlice()
+		reply, err := lookScript.Run(context.WithoutCancel(ctx), l.Redis, keys, nonce, l.LockTTL.Milliseconds(), unwanted, startSize).StringSlice()
 		if err != nil {
 			return l.withoutRedis(ctx, key, err)
 		}
 		if reply[0] == "value" {
-			data := []byte(reply[1][serverNameSize:])
+			data, err := l.whole(ctx, keys[0], []byte(reply[1]))
+			if err != nil {
+				return l.withoutRedis(ctx, key, err)
+			}
 			if cached := l.decode(data); cached != nil {
 				return cached.as(outcome)
 			}
-			unwanted = data[:min(len(data), headerSize)] // garbage: ask for a lease to replace it
+			if data != nil { // garbage: ask for a lease to replace it
+				unwanted = data[:min(len(data), headerSize)]
+			}
 			continue
 		}
 
@@ -119,6 +131,22 @@ func (l *leases[V]) get(ctx context.Context, key string, old *entry[V]) answer[V
 	return failed[V](ErrWaitTimeout)
 }
 
+// whole returns the entry's bytes of the value that begins with start, or nil if
+// that value has gone meanwhile.
+func (l *leases[V]) whole(ctx context.Context, valueKey string, start []byte) ([]byte, error) {
+	if len(start) < startSize {
+		return start[serverNameSize:], nil
+	}
+	stored, err := l.Redis.Get(context.WithoutCancel(ctx), valueKey).Bytes()
+	switch {
+	case err != nil && !isMiss(err):
+		return nil, err
+	case !bytes.HasPrefix(stored, start):
+		return nil, nil
+	}
+	return stored[serverNameSize:], nil
+}
+
 // fill loads key under a lease, and stores it if no write has revoked that lease.
 func (l *leases[V]) fill(ctx context.Context, key, lease string) answer[V] {
 	keys := l.keys(key)
@@ -132,6 +160,7 @@ func (l *leases[V]) fill(ctx context.Context, key, lease string) answer[V] {
 	var err error
 	if l.keeps(a.entry) {
 		data, err = l.encode(a.entry)
+		data = append([]byte(lease[:serverNameSize]), data...)
 	}
 	if err == nil {
 		ttl := a.remaining()
