@@ -2,6 +2,8 @@ package cache_test
 
 import (
 	"context"
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +37,31 @@ func readsAndWrites(t *testing.T, r *rig) {
 	testbed.Must(t, a.Close(t.Context()))
 	if row := r.origin.row("new"); row != 5 {
 		t.Fatalf("the origin has %d after Close, want 5", row)
+	}
+}
+
+// padded encodes a number to the given size, with the digits at the very end.
+type padded struct {
+	cache.JSON[int]
+	size int
+}
+
+func (p padded) Encode(value int) ([]byte, error) { return fmt.Appendf(nil, "%*d", p.size, value), nil }
+
+func largeValues(_ *testing.T, r *rig) {
+	const aroundOneCommand = 16<<10 - 58 // the most that a lease's script returns, less the headers
+	for _, size := range []int{aroundOneCommand - 1, aroundOneCommand, aroundOneCommand + 1, 300_000} {
+		key := strconv.Itoa(size)
+		r.config.Codec = padded{size: size}
+		r.origin.set(key, 1)
+		a, b := r.start(), r.start()
+		a.wantUntilCached(key, 1)
+		b.wantUntilCached(key, 1)
+		if r.Promises(cache.OneLoadPerFleet) {
+			r.wantLoads(key, 1)
+		}
+		a.write(key, 2)
+		a.wantUntilCached(key, 2)
 	}
 }
 

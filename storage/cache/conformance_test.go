@@ -15,6 +15,7 @@ var rules = []struct {
 }{
 	{"reads and writes", all, readsAndWrites},
 	{"odd keys", all, oddKeys},
+	{"large values", all, largeValues},
 	{"closed", all, closed},
 	{"writes are shared", promising(cache.SharedWrites), writesAreShared},
 	{"failed commit", durable, failedCommit},

@@ -3,7 +3,9 @@ package cache
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/redis/go-redis/v9"
@@ -22,7 +24,14 @@ type checks[V any] struct {
 type checkBatch struct {
 	byKey map[string]*check
 	done  chan struct{}
+	// prompt ends when the batch is done or late. Until then its readers do not
+	// watch their own contexts, which would cost more than their share of the check.
+	prompt    context.Context
+	endPrompt context.CancelFunc
 }
+
+// lateAfter is the longest that a reader who has left goes unnoticed.
+const lateAfter = 20 * time.Millisecond
 
 type check struct {
 	token string
@@ -40,6 +49,7 @@ func (c *checks[V]) token(ctx context.Context, key string) (string, error) {
 	}
 	if c.next == nil {
 		c.next = &checkBatch{byKey: map[string]*check{}, done: make(chan struct{})}
+		c.next.prompt, c.next.endPrompt = context.WithTimeout(context.Background(), lateAfter)
 	}
 	batch := c.next
 	mine := batch.byKey[key]
@@ -49,12 +59,15 @@ func (c *checks[V]) token(ctx context.Context, key string) (string, error) {
 	}
 	c.mu.Unlock()
 
-	select {
-	case <-batch.done:
-		return mine.token, mine.err
-	case <-ctx.Done():
-		return "", ctx.Err()
+	<-batch.prompt.Done()
+	if late := errors.Is(batch.prompt.Err(), context.DeadlineExceeded); late {
+		select {
+		case <-batch.done:
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
 	}
+	return mine.token, mine.err
 }
 
 // handOver sends whatever gathered during a lone reader's round trip.
@@ -63,6 +76,7 @@ func (c *checks[V]) handOver() {
 		go func() {
 			for ; batch != nil; batch = c.take() {
 				c.send(c.tasks.life, batch)
+				runtime.Gosched() // readers who are about to arrive join the next batch
 			}
 		}()
 	}
@@ -77,6 +91,7 @@ func (c *checks[V]) take() (batch *checkBatch) {
 }
 
 func (c *checks[V]) send(ctx context.Context, batch *checkBatch) {
+	defer batch.endPrompt()
 	defer close(batch.done)
 	pipe := c.Redis.Pipeline()
 	replies := make(map[string]*redis.StringCmd, len(batch.byKey))
