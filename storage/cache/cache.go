@@ -49,8 +49,9 @@ func New[V any](name Strategy, config Config[V]) (*Cache[V], error) {
 func (c *Cache[V]) Strategy() Strategy { return c.core.name }
 
 // Get returns the value for key and says where it came from. The error is
-// [ErrNotFound] if the origin has no such key. Cancelling ctx ends the wait but
-// not a load, which still fills the cache for others.
+// [ErrNotFound] if the origin has no such key. Cancelling ctx ends the wait for
+// a load, which still fills the cache for others. A Redis command that is under
+// way may first run to its timeout.
 func (c *Cache[V]) Get(ctx context.Context, key string) (value V, outcome Outcome, err error) {
 	if c.core.tasks.stopped.Load() {
 		return value, Miss, ErrClosed

@@ -123,7 +123,8 @@ func (c *coherent[V]) fetch(key string, old *localCopy[V]) fetchFunc[V] {
 		}
 		a := c.shared.get(ctx, key, replaced)
 		if a.err == nil {
-			held := c.local.newCopy(key, a.entry, time.Until(a.expires))
+			// The expiry may be by the clock of another instance, which may be ahead.
+			held := c.local.newCopy(key, a.entry, min(time.Until(a.expires), Jittered(c.lifetime(a.entry), c.Jitter, 1)))
 			held.refreshAt.Store(int64(held.freshUntil - c.lead(a.entry)))
 			c.local.keep(f, held)
 		} else if old != nil {

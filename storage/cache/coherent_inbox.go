@@ -2,15 +2,18 @@ package cache
 
 import (
 	"context"
+	"maps"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// Each instance has a pub/sub channel, its inbox, for two kinds of message:
+// Each instance has a pub/sub channel, its inbox, for three kinds of message:
 //
 //	wrote EPOCH NUMBER WRITER NONCE KEY    a notice, as in the log
 //	dropped NONCE EPOCH INSTANCE           a confirmation, to the writer
+//	alive                                  a heartbeat, from its own renewal
 //
 // Pub/sub loses messages, so the inbox only makes writes quick. A lost notice
 // comes with the next renewal, and for a lost confirmation the writer waits out
@@ -18,6 +21,8 @@ import (
 const (
 	noticeMark       = "wrote "
 	confirmationMark = "dropped "
+	heartbeat        = "alive"
+	silentLeases     = 3
 )
 
 // confirmScript counts only on the server, and in the epoch, that logged the write.
@@ -28,13 +33,26 @@ return redis.call('PUBLISH', ARGV[2], ARGV[3])`)
 
 // listen reads the inbox until ctx ends.
 func (l *writeLog) listen(ctx context.Context) {
+	for again := true; again; again = sleep(ctx, retryPause) {
+		l.readInbox(ctx)
+	}
+}
+
+// readInbox returns if the heartbeats stop: a connection can die without a word.
+func (l *writeLog) readInbox(ctx context.Context) {
 	inbox := l.redis.Subscribe(ctx, l.prefix+l.id)
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
 	context.AfterFunc(ctx, func() { _ = inbox.Close() })
+	silence := time.AfterFunc(silentLeases*l.lease, giveUp)
+	defer silence.Stop()
+
 	for message := range inbox.Channel() {
+		silence.Reset(silentLeases * l.lease)
 		if confirmation, ok := strings.CutPrefix(message.Payload, confirmationMark); ok {
 			nonce, from, _ := strings.Cut(confirmation, " ")
 			l.confirmed(nonce, from)
-		} else {
+		} else if message.Payload != heartbeat {
 			l.apply(ctx, message.Payload, true)
 		}
 	}
@@ -66,11 +84,20 @@ func (l *writeLog) apply(ctx context.Context, notice string, awaited bool) {
 func (l *writeLog) hear(write position) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.heard[write] = true
+	if !l.tasks.stopped.Load() { // or no renewal would ever remove it
+		l.heard[write] = true
+	}
 }
 
 func (l *writeLog) hasHeard(write position) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.heard[write]
+}
+
+// forgetHeard is always safe: at worst a key is dropped twice.
+func (l *writeLog) forgetHeard(which func(position) bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.heard, func(p position, _ bool) bool { return which(p) })
 }

@@ -35,6 +35,9 @@ type writeLog struct {
 	receipts map[string]*receipt // by nonce: this instance's writes that wait
 }
 
+// logLength is about how many notices the log keeps.
+const logLength = 10_000
+
 // forgetter is the local memory that the log keeps current.
 type forgetter interface {
 	forget(key string)

@@ -3,7 +3,6 @@ package cache
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -23,9 +22,10 @@ import (
 // then the notices after the given position.
 var renewScript = redis.NewScript(epochLua + `
 redis.call('HSET', state, me, now + lease)
+redis.pcall('PUBLISH', ARGV[6], '` + heartbeat + `')
 local reply = {fields.epoch, fields.head}
 if ARGV[4] == fields.epoch then
-  for _, write in ipairs(redis.call('XRANGE', log, (ARGV[5] + 1) .. '-0', '+')) do
+  for _, write in ipairs(redis.call('XRANGE', log, (ARGV[5] + 1) .. '-0', '+', 'COUNT', ARGV[7])) do
     reply[#reply + 1] = write[2][2]
   end
 end
@@ -60,24 +60,25 @@ func (l *writeLog) keepLease(ctx context.Context) {
 }
 
 func (l *writeLog) renew(ctx context.Context, applied *position) error {
-	asked := clock()
-	reply, err := l.run(ctx, renewScript, rand.Text(), applied.epoch, applied.number)
+	asked, most := clock(), logLength
+	if !l.leasedAt(asked) { // the link may be too slow ever to carry the whole backlog
+		most /= 10
+	}
+	reply, err := l.run(ctx, renewScript, rand.Text(), applied.epoch, applied.number, l.prefix+l.id, most)
 	if err != nil {
+		l.forgetHeard(func(position) bool { return true })
 		return err
 	}
 	head, notices := position{reply[0], number(reply[1])}, reply[2:]
 	if head.epoch != applied.epoch || applied.number+int64(len(notices)) != head.number {
-		l.memory.forgetAll() // a new epoch, or the log no longer reaches back far enough
+		l.memory.forgetAll() // a new epoch, or more writes were missed than came back
 	}
 	for _, notice := range notices {
 		l.apply(ctx, notice, l.leasedAt(asked))
 	}
 	*applied = head
 	l.leaseEnds.Store(int64(asked + time.Duration(trustedShare*float64(l.lease))))
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	maps.DeleteFunc(l.heard, func(p position, _ bool) bool { return p.epoch != head.epoch || p.number <= head.number })
+	l.forgetHeard(func(p position) bool { return p.epoch != head.epoch || p.number <= head.number })
 	return nil
 }
 

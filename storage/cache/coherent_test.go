@@ -2,6 +2,7 @@ package cache_test
 
 import (
 	"context"
+	"net"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -132,6 +133,32 @@ func TestCoherentDropsEverythingWhenItMissedWrites(t *testing.T) {
 			b.wantUntilCached("k", 2)
 		})
 	}
+}
+
+func TestCoherentReplacesASilentInbox(t *testing.T) {
+	r := coherentRig(t)
+	var swallowed atomic.Bool
+	client := redis.NewClient(&redis.Options{Dialer: func(context.Context, string, string) (net.Conn, error) {
+		conn, err := net.Dial("tcp", r.servers.masters[0].Addr)
+		return swallowsFirstSubscription{conn, &swallowed}, err
+	}})
+	t.Cleanup(func() { _ = client.Close() })
+	r.startOn(client)
+	testbed.Eventually(t, "it has subscribed again", func() bool {
+		return swallowed.Load() && len(r.servers.admin.PubSubChannels(t.Context(), r.config.Name+"*").Val()) == 1
+	})
+}
+
+type swallowsFirstSubscription struct {
+	net.Conn
+	swallowed *atomic.Bool
+}
+
+func (c swallowsFirstSubscription) Write(command []byte) (int, error) {
+	if strings.Contains(string(command), "subscribe") && !c.swallowed.Swap(true) {
+		return len(command), nil
+	}
+	return c.Conn.Write(command)
 }
 
 func TestCoherentDefaults(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 // leases from before this epoch have surely ended, and then each of those
 // holders with the milliseconds that its lease has left.
 var appendScript = redis.NewScript(epochLua + `
-local key, inboxes = ARGV[4], ARGV[5]
+local key, inboxes, length = ARGV[4], ARGV[5], ARGV[6]
 local head = redis.call('HINCRBY', state, 'head', 1)
 local notice = '` + noticeMark + `' .. table.concat({fields.epoch, head, me, nonce, key}, ' ')
-redis.call('XADD', log, 'MAXLEN', '~', 10000, head .. '-0', 'notice', notice)
+redis.call('XADD', log, 'MAXLEN', '~', length, head .. '-0', 'notice', notice)
 redis.call('PEXPIRE', log, keep)
 
 local reply = {fields.epoch, tostring(head), tostring(math.max(fields.quiet - now, 0))}
@@ -42,7 +42,7 @@ func (l *writeLog) announce(ctx context.Context, key string) (heard bool, err er
 	nonce := rand.Text()
 	receipt := l.openReceipt(nonce) // first: a confirmation can overtake the reply
 	defer l.closeReceipt(nonce)
-	reply, err := l.run(ctx, appendScript, nonce, key, l.prefix)
+	reply, err := l.run(ctx, appendScript, nonce, key, l.prefix, logLength)
 	if err != nil {
 		return false, err
 	}

@@ -95,6 +95,9 @@ func (l *leases[V]) get(ctx context.Context, key string, old *entry[V]) answer[V
 		if ctx.Err() != nil {
 			return failed[V](ctx.Err())
 		}
+		if l.tasks.stopped.Load() {
+			return failed[V](ErrClosed)
+		}
 		// Not cancellable: a lease that was granted must be used.
 		nonce := rand.Text()
 		reply, err := lookScript.Run(context.WithoutCancel(ctx), l.Redis, keys, nonce, l.LockTTL.Milliseconds(), unwanted, startSize).StringSlice()
