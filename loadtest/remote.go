@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/stampede/stampede/storage/sandbox"
@@ -69,6 +70,8 @@ type instance struct {
 	began     time.Time // when its sandbox was set up, by our clock
 	seen      int
 	lastHeard time.Time
+	target    string // where it was last heard
+	inFlight  int64
 }
 
 type remoteEvent struct {
@@ -105,13 +108,16 @@ func (r *remote) send(ctx context.Context, target string, control sandbox.Contro
 	request.Header.Set(sandbox.Header, r.header)
 	var report sandbox.Report
 	if err := exchange(request, &report); err != nil {
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			r.endLoadsAt(target)
+		}
 		return fmt.Errorf("%s: %w", request.URL.Host, err)
 	}
 
 	from, now := r.notice(report.Instance), time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	from.lastHeard = now
+	from.lastHeard, from.target = now, target
 	// The quickest reply lines the two clocks up best.
 	if began := now.Add(-report.Now); report.Now > 0 && (from.began.IsZero() || began.Before(from.began)) {
 		from.began = began
@@ -119,10 +125,28 @@ func (r *remote) send(ctx context.Context, target string, control sandbox.Contro
 	for i, offset := range report.Events {
 		if report.First+i >= from.seen {
 			from.seen = report.First + i + 1
-			r.events = append(r.events, remoteEvent{from.began.Add(offset.Abs()), int64(offset / offset.Abs())})
+			r.addEvent(from, from.began.Add(offset.Abs()), int64(offset/offset.Abs()))
 		}
 	}
 	return nil
+}
+
+func (r *remote) addEvent(from *instance, at time.Time, change int64) {
+	if from.inFlight+change >= 0 { // otherwise endLoadsAt has ended this load already
+		from.inFlight += change
+		r.events = append(r.events, remoteEvent{at, change})
+	}
+}
+
+// endLoadsAt ends the loads of a process that has died, and so never will.
+func (r *remote) endLoadsAt(target string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, dead := range r.instances {
+		if dead.target == target && dead.inFlight > 0 {
+			r.addEvent(dead, time.Now(), -dead.inFlight)
+		}
+	}
 }
 
 // sendAll applies control at every instance. A target may be a load balancer,

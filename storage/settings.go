@@ -107,5 +107,6 @@ func (s Settings) String() string {
 	rest := s
 	rest.TTL, rest.LoadTime = DefaultSettings().TTL, DefaultSettings().LoadTime
 	others := strings.ReplaceAll(" "+strings.Join(rest.Flags(), " "), " --", ", ")
-	return strings.TrimSpace(fmt.Sprintf("TTL %v, load time %v%s", s.TTL, s.LoadTime, others))
+	ttl := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(s.TTL.String())
+	return strings.TrimSpace(fmt.Sprintf("TTL %s, load time %v%s", ttl, s.LoadTime, others))
 }

@@ -19,7 +19,7 @@ var (
 var coherent = Experiment{
 	Name:     "coherent",
 	Question: "Can one strategy have memory's speed, one load per fleet, and no outdated read?",
-	Takes:    52 * time.Second, TakesQuick: 22 * time.Second,
+	Takes:    62 * time.Second, TakesQuick: 22 * time.Second,
 
 	measure: func(ctx context.Context, t *trial) error {
 		instances, err := t.fleet(ctx, 3, "")
@@ -30,7 +30,7 @@ var coherent = Experiment{
 		for _, strategy := range coherentRivals {
 			calm = append(calm, plan(string(strategy), strategy, t.seconds(30, 10)))
 		}
-		tick, kill := t.seconds(1, 0.5), sync.OnceValue(instances[2].Kill)
+		tick, kill := t.seconds(1.5, 0.5), sync.OnceValue(instances[2].Kill)
 		for _, strategy := range coherentFaultRivals {
 			troubled = append(troubled, plan(string(strategy)+"-faults", strategy, 20*tick,
 				func(p *loadtest.Plan) {
@@ -52,7 +52,7 @@ var coherent = Experiment{
 	},
 
 	judge: func(r *results) loadtest.Finding {
-		loads, delayed := bars("Origin loads, three instances", "loads"), bars("Requests that waited for a load, after the first second", "requests")
+		loads, delayed := bars("Origin loads, three instances", "loads"), bars("Waits after the first second", "requests")
 		for _, strategy := range coherentRivals {
 			a := r.arm(string(strategy))
 			slow := []loadtest.Outcome{loadtest.Miss, loadtest.Waited, loadtest.Bypass}

@@ -14,7 +14,7 @@ import (
 	"github.com/stampede/stampede/storage"
 )
 
-// claimIDs are public: outside checks read them from claims.json.
+// claimIDs are public, as the ids in claims.json.
 var claimIDs = strings.Fields(`
 	cold-burst burst-period no-miss-after-warmup beta-2-refreshes-more prewarm rare-key
 	mean-lead mean-refreshes worst-lead

@@ -32,7 +32,7 @@ var hitRatio = Experiment{
 		}
 		highMS, lowMS := high.Totals.Steady.MeanMS, low.Totals.Steady.MeanMS
 		return loadtest.Finding{
-			Title: sprintf("Four points of hit ratio are %.1f times the load on the database", factor),
+			Title: sprintf("Losing four points of hit ratio puts %.1f times the load on the database", factor),
 			Why: "The database sees only the misses, so going from 1% of them to 5% multiplies its work, while the mean latency moves by a few milliseconds. " +
 				"The misses here are a seeded share of ids that are never cached. " +
 				"The article has 50,000 requests a second and a 20 ms database; this has 1,500 and 100 ms, which keeps the database's part of the mean above the machine's noise.",

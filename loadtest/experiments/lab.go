@@ -66,7 +66,15 @@ func (t *trial) fleet(ctx context.Context, instances int, gutter string) (fleet.
 	addresses := t.Backends.Addresses
 	addresses.Gutter = gutter
 	started, err := fleet.Start(ctx, t.Binary, addresses, instances)
+	if err != nil {
+		return nil, err
+	}
 	t.atEnd(started.Stop)
+	// New processes would otherwise open their database connections in the first
+	// burst, and stall a small machine just when it is being measured.
+	_, err = loadtest.Attack(ctx, plan("connect", cache.Direct, 400*time.Millisecond, func(p *loadtest.Plan) {
+		p.Settings.LoadTime, p.Workload.Clients, p.Targets = 0, 64*instances, started.URLs()
+	}))
 	return started, err
 }
 
