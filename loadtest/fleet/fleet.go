@@ -116,9 +116,6 @@ func (i *Instance) Kill() error {
 	return err
 }
 
-// Exited is closed when the process has ended.
-func (i *Instance) Exited() <-chan struct{} { return i.exited }
-
 // URLs are the instances' base URLs.
 func (f Fleet) URLs() (urls []string) {
 	for _, instance := range f {
