@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/chart"
 	"github.com/stampede/stampede/loadtest/report"
 	"github.com/stampede/stampede/storage"
 )
@@ -68,7 +69,7 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 	if c.URL != "" {
 		fmt.Printf("Loading %s: %s.\n", loadtest.RedactURL(c.URL), outsideWorkload(plans[0].Workload))
 	} else {
-		fmt.Printf("Loading %d instance(s) on %s.\nEach strategy gets %s; %s.\n", len(site.targets), site.environment, plans[0].Workload, c.Settings)
+		fmt.Printf("Loading %s on %s.\nEach strategy gets %s; %s.\n", chart.Count(int64(len(site.targets)), "target"), site.environment, plans[0].Workload, c.Settings)
 	}
 
 	for i := range plans {
