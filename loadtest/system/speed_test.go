@@ -30,7 +30,7 @@ var encoders = map[string]func(io.Writer) vegeta.Encoder{"gob": vegeta.NewEncode
 
 // Both tools run as processes, with as many clients, and write every result to a file.
 func TestSoakRunnerKeepsUpWithVegeta(t *testing.T) {
-	const rounds, clients, noise = 7, "32", 0.03
+	const rounds, clients = 7, "32"
 	url := serve(t, storage.Addresses{}, 1, "--ttl", "1h", "--load-time", "0")[0].URL + "/memory"
 	answersPerSecond := func(path string) float64 {
 		return float64(open(t, path).Arms[0].Totals.Codes[http.StatusOK]) / rateRound.Seconds()
@@ -55,8 +55,8 @@ func TestSoakRunnerKeepsUpWithVegeta(t *testing.T) {
 	}
 	t.Logf("stampede: median %.0f req/s of %.0f", median(ours), ours)
 	t.Logf("vegeta:   median %.0f req/s of %.0f", median(theirs), theirs)
-	t.Logf("ratio %.3f; %.0f%% is allowed for noise", median(ours)/median(theirs), 100*noise)
-	if median(ours) < (1-noise)*median(theirs) {
+	t.Logf("ratio %.3f", median(ours)/median(theirs))
+	if median(ours) < median(theirs) {
 		t.Error("the runner is slower than Vegeta's CLI")
 	}
 }
