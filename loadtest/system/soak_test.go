@@ -20,7 +20,7 @@ import (
 var (
 	soakDuration    = flag.Duration("soak.duration", 10*time.Minute, "how long the two long attacks last")
 	soakRate        = flag.Float64("soak.rate", 5000, "the steady load's requests per second, over both strategies")
-	plotRate        = flag.Float64("soak.plot-rate", 100, "the rate for each strategy of the default attack, which runs beside that load")
+	plotRate        = flag.Float64("soak.plot-rate", 100, "the rate for each strategy of the default attack")
 	soakOut         = flag.String("soak.out", "../../results/soak", "where each long attack leaves a folder with its plots")
 	chaosOperations = flag.Int64("chaos.operations", 1_000_000, "how many operations coherent must answer under faults")
 	chaosSeed       = flag.Uint64("chaos.seed", 2, "the seed of those operations and faults")
@@ -28,10 +28,10 @@ var (
 
 func TestSoakChaos(t *testing.T) { chaosArms(t, *chaosSeed, *chaosOperations, 0) }
 
+// The load starts warm and has the machine to itself: it takes most of two cores.
 func TestSoakSteadyLoad(t *testing.T) {
-	t.Parallel()
-	run := longAttack(t, 3, "hybrid", "coherent", "--rate", fmt.Sprint(*soakRate/2),
-		"--keys", "1000", "--zipf", "1", "--writes", "1%", "--load-time", "5ms")
+	run := longAttack(t, 2, "hybrid", "coherent", "--rate", fmt.Sprint(*soakRate/2),
+		"--keys", "1000", "--zipf", "1", "--writes", "1%", "--load-time", "5ms", "--ttl", "30s", "--warm", "1000")
 	for _, arm := range run.Arms {
 		testbed.Equal(t, arm.Name+"'s outdated reads", *arm.Totals.OutdatedReads, 0)
 		testbed.Equal(t, arm.Name+" took writes", arm.Totals.Outcomes[loadtest.Write] > 0, true)
@@ -39,7 +39,6 @@ func TestSoakSteadyLoad(t *testing.T) {
 }
 
 func TestSoakDefaultAttack(t *testing.T) {
-	t.Parallel()
 	longAttack(t, 1, "--rate", fmt.Sprint(*plotRate))
 }
 
