@@ -103,4 +103,3 @@ func Decode(r io.Reader) (*Run, error) {
 	run.nameArms()
 	return &run, nil
 }
-

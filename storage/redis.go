@@ -90,4 +90,3 @@ func (b *Backends) redisVersion(ctx context.Context) (version string, err error)
 	})
 	return version, err
 }
-
