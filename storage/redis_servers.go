@@ -1,9 +1,10 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -21,19 +22,29 @@ func EachServer(ctx context.Context, client redis.UniversalClient, visit func(co
 }
 
 // eachSlotOwner lets a master without slots fail: after a failover, Redis 7.0
-// still lists the dead one.
+// still lists the dead one. It asks a master that has just answered who owns the
+// slots, because the client could pick the dead one for that too.
 func eachSlotOwner(ctx context.Context, cluster *redis.ClusterClient, visit func(context.Context, *redis.Client) error) error {
-	slots, err := cluster.ClusterSlots(ctx).Result() //nolint:staticcheck // its successor needs Redis 7
-	if err != nil {
+	var mu sync.Mutex
+	var alive *redis.Client
+	failures := map[string]error{}
+	err := cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
+		err := visit(ctx, master)
+		mu.Lock()
+		defer mu.Unlock()
+		if failures[master.NodeAddress()] = err; err == nil {
+			alive = master
+		}
+		return err
+	})
+	if err == nil || alive == nil {
 		return err
 	}
-	return cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
-		err := visit(ctx, master)
-		if slices.ContainsFunc(slots, func(slot redis.ClusterSlot) bool { return slot.Nodes[0].Addr == master.NodeAddress() }) {
-			return err
-		}
-		return nil
-	})
+	slots, err := alive.ClusterSlots(ctx).Result() //nolint:staticcheck // its successor needs Redis 7
+	for _, slot := range slots {
+		err = cmp.Or(err, failures[slot.Nodes[0].Addr])
+	}
+	return err
 }
 
 // DeleteKeys empties the cache of the given name, and touches no other key.

@@ -2,6 +2,8 @@ package cache_test
 
 import (
 	"crypto/rand"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -83,19 +85,31 @@ func replicatedCluster(t *testing.T) (s *servers, failOver func()) {
 	ctx, old := t.Context(), cluster(t)
 	url, nodes := old.url, old.masters
 	var replicas []*fleet.Redis
+	var dead []string // the masters' ids
 	for _, master := range old.masters {
 		replica := startNode(t, nodes)
 		client, id := dial(t, replica), dial(t, master).ClusterMyID(ctx).Val()
 		testbed.Eventually(t, "the replica knows its master", func() bool { return client.ClusterReplicate(ctx, id).Err() == nil })
 		awaitReplication(t, client, "master_link_status:up")
 		url, nodes, replicas = url+"addr="+replica.Addr+"&", append(nodes, replica), append(replicas, replica)
+		dead = append(dead, id)
 	}
 	s = newServers(t, cache.Cluster, url, replicas...)
 	s.awaitReady(t)
 	return s, func() {
+		s.tell(t, "ping") // the client now holds a map of the old masters
 		for i, master := range old.masters {
 			master.Kill()
 			testbed.Must(t, dial(t, replicas[i]).Do(ctx, "cluster", "failover", "takeover").Err())
 		}
+		// Until gossip has reached it, a node names a dead master as an owner of slots.
+		for _, replica := range replicas {
+			client := dial(t, replica)
+			testbed.Eventually(t, "every node knows the new masters", func() bool {
+				slots, err := client.Do(ctx, "cluster", "slots").Result()
+				return err == nil && !slices.ContainsFunc(dead, func(id string) bool { return strings.Contains(fmt.Sprint(slots), id) })
+			})
+		}
+		s.tell(t, "ping")
 	}
 }
