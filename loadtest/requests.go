@@ -24,6 +24,7 @@ type requests struct {
 	random     *rand.Rand
 	popularity []float64 // cumulative, by rank
 	drawn      int64
+	reads      float64
 	dead       map[int]bool // instances that get no more requests
 }
 
@@ -54,7 +55,7 @@ func (r *requests) next(target *vegeta.Target) error {
 	case r.random.Float64() < w.Writes:
 		target.Method = http.MethodPut
 		target.Body = []byte(`{"price_cents":` + strconv.Itoa(100+r.random.IntN(9900)) + `}`)
-	case r.random.Float64() >= w.Absent:
+	case !r.absentIsDue():
 	case w.AbsentKeys > 0:
 		id = firstAbsentID + r.random.Int64N(int64(w.AbsentKeys))
 	default:
@@ -62,6 +63,13 @@ func (r *requests) next(target *vegeta.Target) error {
 	}
 	target.URL = r.bases[int(r.drawn)%len(r.bases)] + strconv.FormatInt(id, 10)
 	return nil
+}
+
+// absentIsDue spaces absent ids evenly. Drawn by chance, a share of 1% would be
+// off by a tenth in a short run.
+func (r *requests) absentIsDue() bool {
+	r.reads++
+	return math.Floor(r.reads*r.workload.Absent) > math.Floor((r.reads-1)*r.workload.Absent)
 }
 
 func (r *requests) setWrites(share float64) {

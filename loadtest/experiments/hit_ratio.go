@@ -34,7 +34,7 @@ var hitRatio = Experiment{
 		return loadtest.Finding{
 			Title: sprintf("Losing four points of hit ratio puts %.1f times the load on the database", factor),
 			Why: "The database sees only the misses, so going from 1% of them to 5% multiplies its work, while the mean latency moves by a few milliseconds. " +
-				"The misses here are a seeded share of ids that are never cached. " +
+				"The misses here are ids that are never cached, spaced evenly among the hits. " +
 				"The article has 50,000 requests a second and a 20 ms database; this has 1,500 and 100 ms, which keeps the database's part of the mean above the machine's noise.",
 			Bars: []loadtest.Bars{
 				bars("Load on the database", "loads per second",
