@@ -138,7 +138,7 @@ func (r *Runner) Run(ctx context.Context) Arm {
 		s := r.record(result)
 		export.write(result, s, r.began)
 	}
-	sleep(sending, time.Until(r.began.Add(w.Duration))) // the last request was due a little before the end
+	_ = Sleep(sending, time.Until(r.began.Add(w.Duration))) // the last request was due a little before the end
 	r.endLoad()
 	stopSending()
 	background.Wait()
@@ -196,14 +196,4 @@ func (r *Runner) note(format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.notes = append(r.notes, fmt.Sprintf(format, args...))
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

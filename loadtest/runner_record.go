@@ -61,7 +61,7 @@ func versionIn(summary []byte) int64 {
 
 // watch gathers origin loads and seals old buckets, which keeps memory flat.
 func (r *Runner) watch(ctx context.Context) {
-	for sleep(ctx, gatherEvery) {
+	for Sleep(ctx, gatherEvery) == nil {
 		now := time.Since(r.began)
 		r.gather(ctx, now)
 

@@ -63,7 +63,7 @@ func (r *Runner) inflict(ctx context.Context, fault Fault) {
 			r.note("The fault %q did not go as planned: %v.", fault.Label, err)
 		}
 	}
-	if !sleep(ctx, time.Until(r.began.Add(fault.At))) {
+	if Sleep(ctx, time.Until(r.began.Add(fault.At))) != nil {
 		return
 	}
 	if fault.Kill != nil {
@@ -83,7 +83,7 @@ func (r *Runner) inflict(ctx context.Context, fault Fault) {
 		r.Mark(fault.Label)
 	}
 	report(r.Control(ctx, fault.Begin, fault.Only...))
-	if fault.For > 0 && sleep(ctx, time.Until(r.began.Add(fault.At+fault.For))) {
+	if fault.For > 0 && Sleep(ctx, time.Until(r.began.Add(fault.At+fault.For))) == nil {
 		report(r.Control(ctx, fault.End, fault.Only...))
 		endBand()
 	}

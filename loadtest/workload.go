@@ -108,7 +108,7 @@ func (w Workload) String() string {
 	if w.Clients > 0 {
 		pace = fmt.Sprintf("%d clients", w.Clients)
 	}
-	parts := []string{fmt.Sprintf("%s for %v", pace, w.Duration)}
+	parts := []string{pace + " for " + strings.Replace(w.Duration.String(), "m0s", "m", 1)}
 	size := "small"
 	if w.Large {
 		size = "large"

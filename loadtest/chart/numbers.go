@@ -36,8 +36,6 @@ func Millis(ms float64) string {
 	switch {
 	case !finite(ms):
 		return loadtest.Unknown
-	case ms >= 60_000:
-		return Number(ms/60_000) + " min"
 	case ms >= 1000:
 		return Number(ms/1000) + " s"
 	case ms >= 10:

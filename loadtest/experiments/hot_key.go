@@ -85,7 +85,7 @@ func readSteadily(ctx context.Context, caches []*storage.ItemCache, key string, 
 	err = together(len(caches), func(i int) (err error) {
 		for ; err == nil && time.Since(began) < length; count.Add(1) {
 			if _, _, err = caches[i].Get(ctx, key); err == nil {
-				err = pause(ctx, gap)
+				err = loadtest.Sleep(ctx, gap)
 			}
 		}
 		return err

@@ -59,7 +59,7 @@ var hybridThroughput = Experiment{
 	},
 
 	judge: func(r *results) loadtest.Finding {
-		rate := func(name string) float64 { return median(r.series(name)) }
+		rate := func(name string) float64 { return loadtest.Median(r.series(name)) }
 		memory, database := rate("memory"), rate("database")
 		json, fastJSON := 100*ratio(rate("json-in-redis"), memory), 100*ratio(rate("fast-json-in-redis"), memory)
 		memories, hybrids := r.series("memory"), r.series("hybrid")
@@ -67,7 +67,7 @@ var hybridThroughput = Experiment{
 		for i := range min(len(memories), len(hybrids)) {
 			shares = append(shares, 100*ratio(hybrids[i], memories[i]))
 		}
-		hybrid := median(shares)
+		hybrid := loadtest.Median(shares)
 		return loadtest.Finding{
 			Title: sprintf("Hybrid reaches %.0f%% of plain memory; JSON in Redis reaches %.0f%%", hybrid, max(json, fastJSON)),
 			Why: "A value in Redis must be sent and decoded for every read, which for a large object costs about as much as the database. " +

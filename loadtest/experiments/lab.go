@@ -109,13 +109,3 @@ func plan(name string, strategy cache.Strategy, duration time.Duration, changes 
 func withFaults(faults ...loadtest.Fault) func(*loadtest.Plan) {
 	return func(p *loadtest.Plan) { p.Faults = append(p.Faults, faults...) }
 }
-
-// pause returns an error if ctx ends first.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

@@ -38,7 +38,7 @@ var layers = Experiment{
 		changed, wait := time.Now(), layersRedisTTL*85/100
 		t.run.Values["unseen"] = 0
 		for ; time.Since(changed) < 2*(layersRedisTTL+layersLocalTTL); wait = 5 * time.Millisecond {
-			if err := pause(ctx, wait); err != nil {
+			if err := loadtest.Sleep(ctx, wait); err != nil {
 				return err
 			}
 			asked := time.Since(changed)

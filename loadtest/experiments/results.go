@@ -119,11 +119,6 @@ func (w window) bursts() (bursts []window) {
 	return bursts
 }
 
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
-}
-
 // bars makes a figure of labels and their values.
 func bars(title, unit string, values ...loadtest.Bar) loadtest.Bars {
 	return loadtest.Bars{Title: title, Unit: unit, Bars: values}

@@ -77,7 +77,7 @@ func writeAround(ctx context.Context, t *trial) error {
 		func() error { _, err := c.Put(ctx, hotItem, priced(hotItem, 100)); return err },
 		func() error { _, err := r.database.Save(ctx, hotItem, priced(hotItem, 120)); return err },
 		func() (err error) { t.run.Values["around_before"], err = price(ctx, c); return err },
-		func() error { return pause(ctx, ttl*5/4) },
+		func() error { return loadtest.Sleep(ctx, ttl*5/4) },
 		func() (err error) { t.run.Values["around_after"], err = price(ctx, c); return err },
 	)
 }

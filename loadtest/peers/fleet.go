@@ -106,7 +106,7 @@ func readHotKey(ctx context.Context, backends *storage.Backends, arm peer, lengt
 		began := time.Now()
 		for i := range int(length / gap) {
 			due := time.Duration(i) * gap
-			if sleep(ctx, due-time.Since(began)) != nil {
+			if loadtest.Sleep(ctx, due-time.Since(began)) != nil {
 				break
 			}
 			reading.Go(func() error {

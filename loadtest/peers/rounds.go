@@ -2,7 +2,8 @@ package main
 
 import (
 	"context"
-	"slices"
+
+	"github.com/stampede/stampede/loadtest"
 )
 
 // alternate measures each arm once per round, and returns the results by arm and
@@ -35,10 +36,7 @@ func seriesOf[Result any](rounds []Result, figure func(Result) float64) (s serie
 	return s
 }
 
-func (s series) median() float64 {
-	sorted := slices.Sorted(slices.Values(s))
-	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
-}
+func (s series) median() float64 { return loadtest.Median(s) }
 
 // over divides round by round, which cancels the noise that neighbours in time share.
 func (s series) over(base series) (ratios series) {

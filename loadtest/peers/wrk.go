@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"runtime"
 	"time"
+
+	"github.com/stampede/stampede/loadtest"
 )
 
 var wrkFailure = regexp.MustCompile(`(Non-2xx|Socket errors|unable to).*`)
@@ -51,6 +53,6 @@ func (s *site) rate(ctx context.Context, connections int, length time.Duration) 
 		return 0, err
 	}
 	began, before := time.Now(), s.answers.Load()
-	err = sleep(ctx, length)
+	err = loadtest.Sleep(ctx, length)
 	return float64(s.answers.Load()-before) / time.Since(began).Seconds(), err
 }

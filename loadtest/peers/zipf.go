@@ -97,7 +97,7 @@ func attack(ctx context.Context, plan loadtest.Plan) (r zipfRound, err error) {
 	}
 	// On new keys coherent's writes wait out one lease. That would stall a closed
 	// loop, and leave its cache colder than hybrid's when counting starts.
-	if err := sleep(ctx, firstLease); err != nil {
+	if err := loadtest.Sleep(ctx, firstLease); err != nil {
 		runner.Release()
 		return r, err
 	}

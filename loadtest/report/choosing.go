@@ -5,9 +5,7 @@ import (
 	"github.com/stampede/stampede/storage/cache"
 )
 
-// ChoosingMarkdown is the table for choosing a strategy, in Markdown.
-func ChoosingMarkdown() string { return choosingGrid().Markdown() }
-
+// choosingGrid is the table for choosing a strategy.
 func choosingGrid() grid {
 	g := grid{Header: []string{"Strategy", "Loads per expiry", "Who waits", "Staleness", "Without Redis", "Cost"}}
 	for _, p := range cache.Profiles() {

@@ -11,7 +11,7 @@ func TestDocsShowTheTableForChoosing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if table := strings.TrimSpace(ChoosingMarkdown()); !strings.Contains(string(doc), "\n\n"+table+"\n\n") {
+	if table := strings.TrimSpace(choosingGrid().Markdown()); !strings.Contains(string(doc), "\n\n"+table+"\n\n") {
 		t.Fatalf("docs/strategies.md must hold this table:\n\n%s", table)
 	}
 }

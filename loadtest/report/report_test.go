@@ -147,7 +147,7 @@ func TestWriteFindings(t *testing.T) {
 	for _, link := range pictures {
 		read(t, dir, link[1])
 	}
-	if !strings.Contains(markdown, ChoosingMarkdown()) {
+	if !strings.Contains(markdown, choosingGrid().Markdown()) {
 		t.Error("README.md lacks the table for choosing")
 	}
 }
@@ -178,5 +178,5 @@ func TestChoosingHasARowForEachStrategy(t *testing.T) {
 	for _, profile := range cache.Profiles() {
 		rows = append(rows, "| "+string(profile.Strategy)+" |")
 	}
-	wantInOrder(t, ChoosingMarkdown(), rows...)
+	wantInOrder(t, choosingGrid().Markdown(), rows...)
 }

@@ -73,7 +73,7 @@ func longAttack(t *testing.T, count int, args ...string) *loadtest.Run {
 
 	for _, g := range slices.SortedFunc(maps.Keys(series), func(a, b gauge) int { return slices.Compare(a[:], b[:]) }) {
 		// The first quarter is the warm-up.
-		early, late := median(series[g][samples/4:samples/2]), median(series[g][3*samples/4:])
+		early, late := loadtest.Median(series[g][samples/4:samples/2]), loadtest.Median(series[g][3*samples/4:])
 		t.Logf("%-10s %-30s second quarter %10.0f, last %10.0f", g[0], g[1], early, late)
 		if late > 1.25*early+slack[g[1]] {
 			t.Errorf("%s: %s grew", g[0], g[1])
@@ -115,5 +115,3 @@ func sample(t *testing.T, attack *process, instances fleet.Fleet) map[gauge][]fl
 	}
 	return series
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

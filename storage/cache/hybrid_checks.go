@@ -30,7 +30,7 @@ type checkBatch struct {
 	endPrompt context.CancelFunc
 }
 
-// lateAfter is the longest that a reader who has left goes unnoticed.
+// lateAfter is the longest that a batch keeps a reader who has left.
 const lateAfter = 20 * time.Millisecond
 
 type check struct {
