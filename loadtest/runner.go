@@ -19,9 +19,6 @@ import (
 const (
 	// maxOpenRequests bounds an open loop; past it the generator lags, and says so.
 	maxOpenRequests = 16_384
-	// idleTimeout closes the thousands of connections that one stall can open,
-	// which would otherwise slow the rest of the run.
-	idleTimeout = 10 * time.Second
 	// outsideTimeout is how long an outside endpoint may take over a request.
 	outsideTimeout = 30 * time.Second
 	// drainTime, plus time for loads, is how long answers may come after the end.
@@ -169,27 +166,15 @@ func (r *Runner) newAttacker(ctx context.Context) (attacker *vegeta.Attacker, cl
 	if r.remote != nil {
 		timeout, keepBody = 2*r.plan.Settings.Timeout(), 16<<10
 	}
-	transport := &http.Transport{
-		MaxIdleConnsPerHost: maxOpenRequests, IdleConnTimeout: idleTimeout, ResponseHeaderTimeout: timeout, DisableCompression: true,
-	}
+	transport := newTransport(ctx, timeout)
 	clients := uint64(r.plan.Workload.Clients)
 	return vegeta.NewAttacker(
-		vegeta.Client(&http.Client{Transport: untilDone{ctx, transport}}),
+		vegeta.Client(&http.Client{Transport: transport}),
 		vegeta.Redirects(vegeta.NoFollow),
 		vegeta.MaxBody(keepBody),
 		vegeta.Workers(cmp.Or(clients, vegeta.DefaultWorkers)),
 		vegeta.MaxWorkers(cmp.Or(clients, maxOpenRequests)),
 	), transport.CloseIdleConnections
-}
-
-// untilDone gives each request a context, which Vegeta does not.
-type untilDone struct {
-	ctx  context.Context
-	next http.RoundTripper
-}
-
-func (u untilDone) RoundTrip(request *http.Request) (*http.Response, error) {
-	return u.next.RoundTrip(request.WithContext(u.ctx))
 }
 
 func (r *Runner) note(format string, args ...any) {

@@ -28,10 +28,9 @@ var (
 
 func TestSoakChaos(t *testing.T) { chaosArms(t, *chaosSeed, *chaosOperations, 0) }
 
-// The load starts warm and has the machine to itself: it takes most of two cores.
 func TestSoakSteadyLoad(t *testing.T) {
-	run := longAttack(t, 2, "hybrid", "coherent", "--rate", fmt.Sprint(*soakRate/2),
-		"--keys", "1000", "--zipf", "1", "--writes", "1%", "--load-time", "5ms", "--ttl", "30s", "--warm", "1000")
+	run := longAttack(t, 3, "hybrid", "coherent", "--rate", fmt.Sprint(*soakRate/2),
+		"--keys", "1000", "--zipf", "1", "--writes", "1%", "--load-time", "5ms")
 	for _, arm := range run.Arms {
 		testbed.Equal(t, arm.Name+"'s outdated reads", *arm.Totals.OutdatedReads, 0)
 		testbed.Equal(t, arm.Name+" took writes", arm.Totals.Outcomes[loadtest.Write] > 0, true)
