@@ -86,8 +86,11 @@ func startNode(t *testing.T, others []*fleet.Redis, config ...string) *fleet.Red
 	bus, err := fleet.FreePort()
 	testbed.Must(t, err)
 	node := startRedis(t, append(config, "cluster-enabled yes", fmt.Sprint("cluster-port ", bus))...)
+	if len(others) == 0 {
+		return node
+	}
 	// Nodes with the same epoch would settle it later, perhaps during a failover.
-	testbed.Must(t, dial(t, node).Do(t.Context(), "cluster", "set-config-epoch", len(others)+1).Err())
+	testbed.Must(t, dial(t, node).Do(t.Context(), "cluster", "set-config-epoch", len(others)).Err())
 	host, port, _ := net.SplitHostPort(node.Addr)
 	for _, other := range others {
 		testbed.Must(t, dial(t, other).Do(t.Context(), "cluster", "meet", host, port, bus).Err())
