@@ -32,7 +32,7 @@ func TestOneBurstAndOneErrorSurviveSixHours(t *testing.T) {
 	})
 	f := alone(arm)
 
-	wantTexts(t, f, "peak 50", "1 s", "Requests per 100 ms, worst of every 1 min")
+	wantTexts(t, f, "peak 50", "1 s", "Requests per 100 ms, worst of every 60 s")
 	bursts := pathsOf(f, shape{kind: filled, color: orange})
 	if len(bursts) != 1 {
 		t.Fatalf("drew %d bursts, want 1", len(bursts))
