@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -51,6 +52,7 @@ func openSites(ctx context.Context, s setup, item *catalog.Item) (_ sites, err e
 			server: productServer(s, c), closeCache: func() { closeStrategy(c) },
 		})
 	}
+	all = append(all, &site{name: "yielding", url: "/item/" + key, server: serverWith(s, yieldingHandler(item)), closeCache: func() {}})
 	for _, p := range []peer{sturdycPeer, rueidisPeer, goRedisPeer} {
 		own := s
 		own.name += ":" + p.name
@@ -127,6 +129,16 @@ func serverWith(s setup, handle httprouter.Handle) *http.Server {
 func bareHandler(item *catalog.Item) httprouter.Handle {
 	summary := item.AppendSummary(nil)
 	return func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) { writeHit(w, summary) }
+}
+
+// yieldingHandler is the ceiling for hybrid: it gives up its turn once, as any
+// handler must that waits for Redis, but it asks Redis nothing.
+func yieldingHandler(item *catalog.Item) httprouter.Handle {
+	answer := bareHandler(item)
+	return func(w http.ResponseWriter, r *http.Request, params httprouter.Params) {
+		runtime.Gosched()
+		answer(w, r, params)
+	}
 }
 
 // peerHandler does what the service's handler does, less its checks and metrics.
