@@ -69,7 +69,7 @@ func missPattern(arm loadtest.Arm) string {
 	case misses == 0:
 		return "no miss"
 	case misses == all && outcomes[loadtest.ServerError] == 0:
-		return "every read went to the origin"
+		return "every read missed"
 	case steadyReads > 0 && steadyMisses == 0:
 		return "no miss after warm-up"
 	case bursts > 1:

@@ -12,7 +12,7 @@ func TestHeadline(t *testing.T) {
 		"8 bursts of misses, 2,000 origin loads": stampedes,
 		"No miss, 0 origin loads":                allHits,
 		"No requests were measured":              func(int) outcomes { return nil },
-		"Every read went to the origin, 15,000 origin loads": func(int) outcomes {
+		"Every read missed, 15,000 origin loads": func(int) outcomes {
 			return outcomes{loadtest.Miss: 50}
 		},
 		"No miss after warm-up, 250 origin loads, 295 refreshed early": func(i int) outcomes {
