@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 )
 
 // maxRunBytes is several times the size of the longest run of every strategy.
@@ -35,6 +36,10 @@ func Open(path string) (runs []*Run, err error) {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 		runs = append(runs, run)
+	}
+	// An attack that is kept among experiments is no part of their report.
+	if experiments := slices.DeleteFunc(slices.Clone(runs), func(run *Run) bool { return run.Experiment == "" }); len(experiments) > 0 {
+		return experiments, nil
 	}
 	return runs, nil
 }

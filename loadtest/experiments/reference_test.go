@@ -23,6 +23,12 @@ func referenceRuns(t *testing.T) (runs []*loadtest.Run) {
 	return runs
 }
 
+func TestTheReferenceOpensWithoutItsAttack(t *testing.T) {
+	runs, err := loadtest.Open(reference)
+	testbed.Must(t, err)
+	testbed.Equal(t, "runs", len(runs), len(experiments.All()))
+}
+
 func TestSavedRunsGiveThePublishedVerdicts(t *testing.T) {
 	data, err := os.ReadFile(filepath.Join(reference, "claims.json"))
 	testbed.Must(t, err)
