@@ -22,8 +22,11 @@ type Follower struct {
 	// Name is the same on every instance of the fleet.
 	Name string
 	// Position comes from an earlier Read, perhaps on another instance, and is
-	// empty if there was none. Every instance has heard of all changes up to it.
+	// empty if there was none.
 	Position string
+	// Heard, unless empty, is a position up to which every instance has heard of
+	// all changes. It trails Position, so that a slow instance holds up no Read.
+	Heard string
 	// MaxLag is how long after a commit the fleet may still serve the older
 	// value as fresh, if the Feed is never read again.
 	MaxLag time.Duration
