@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/sandbox"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
-	"github.com/stampede/stampede/storage/proxy"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/stampede/stampede/loadtest/sandbox"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
 var jsonType = []string{"application/json"}

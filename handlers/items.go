@@ -7,10 +7,10 @@ import (
 
 	"github.com/julienschmidt/httprouter"
 
+	"github.com/stampede/stampede/loadtest/sandbox"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
 // items serves one strategy. It is the same code for all of them.

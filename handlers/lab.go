@@ -5,11 +5,12 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/stampede/stampede/storage/sandbox"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox"
 )
 
 func (s Service) info(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, sandbox.Info{Environment: s.Backends.Environment, Settings: s.Settings})
+	writeJSON(w, http.StatusOK, sandbox.Info{Environment: run.Environment(s.Backends.Environment), Settings: s.Settings})
 }
 
 func (s Service) control(w http.ResponseWriter, r *http.Request) {

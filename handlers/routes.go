@@ -12,9 +12,11 @@ import (
 
 	"github.com/julienschmidt/httprouter"
 
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
 // Limits on a request.
@@ -26,8 +28,8 @@ const (
 // Service is what the routes serve.
 type Service struct {
 	Backends  *storage.Backends
-	Settings  storage.Settings
-	Caches    *storage.Caches
+	Settings  run.Settings
+	Caches    *caches.Set
 	Sandboxes *sandbox.Registry
 	// Page, if set, serves "/" and everything under "/live/".
 	Page http.Handler

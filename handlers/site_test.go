@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
-	"github.com/stampede/stampede/storage/proxy"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
 type config = cache.Config[*catalog.Item]
@@ -33,9 +35,9 @@ func newSite(t *testing.T, backends *storage.Backends, strategy cache.Strategy, 
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 
-	settings, scope := storage.DefaultSettings(), catalog.NewScopeName()
+	settings, scope := run.DefaultSettings(), catalog.NewScopeName()
 	settings.TTL, settings.LoadTime = time.Hour, 0
-	c := backends.Config(strategy, settings, backends.Catalog.Private(scope))
+	c := caches.Config(backends, strategy, settings, backends.Catalog.Private(scope))
 	c.Name, c.Redis, c.Logger = scope, client, slog.New(slog.DiscardHandler)
 	for _, tune := range tunings {
 		tune(&c)
@@ -50,7 +52,7 @@ func newSite(t *testing.T, backends *storage.Backends, strategy cache.Strategy, 
 	server := httptest.NewUnstartedServer(nil)
 	server.Config = NewServer(Service{
 		Backends: backends, Settings: settings, Sandboxes: sandbox.NewRegistry(backends), AllowedHosts: []string{"lab.test"},
-		Caches: &storage.Caches{ByStrategy: map[cache.Strategy]*storage.ItemCache{strategy: opened}},
+		Caches: &caches.Set{ByStrategy: map[cache.Strategy]*storage.ItemCache{strategy: opened}},
 	})
 	server.Start()
 	t.Cleanup(server.Close)

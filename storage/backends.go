@@ -1,13 +1,12 @@
-// Package storage opens the backends, real or embedded, and puts caches in
-// front of the catalogue.
+// Package storage opens the backends, real or embedded.
 package storage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -17,25 +16,20 @@ import (
 
 // Addresses say where the backends are. An empty one is embedded.
 type Addresses struct {
-	Redis     string `placeholder:"URL" env:"STAMPEDE_REDIS" help:"Redis to use instead of the embedded one."`
-	RedisMode string `default:"standalone" enum:"standalone,cluster,sentinel,ring" env:"STAMPEDE_REDIS_MODE" help:"One of ${enum}."`
-	Postgres  string `placeholder:"URL" env:"STAMPEDE_POSTGRES" help:"Postgres to use instead of the embedded database."`
-	Gutter    string `placeholder:"URL" env:"STAMPEDE_GUTTER" help:"A spare Redis for use while the main one fails."`
+	Redis, RedisMode, Postgres, Gutter string
 
 	// These let the instances of a fleet share their parent's embedded backends.
-	EmbeddedRedis    string `hidden:"" env:"STAMPEDE_EMBEDDED_REDIS"`
-	EmbeddedDatabase string `hidden:"" env:"STAMPEDE_EMBEDDED_DATABASE"`
+	EmbeddedRedis, EmbeddedDatabase string
 }
 
-// Environ spells the addresses as a child process reads them. Unlike flags, the
-// environment does not show passwords to other users.
-func (a Addresses) Environ() []string {
-	return []string{
-		"STAMPEDE_REDIS=" + a.Redis, "STAMPEDE_REDIS_MODE=" + cmp.Or(a.RedisMode, string(cache.Standalone)),
-		"STAMPEDE_POSTGRES=" + a.Postgres, "STAMPEDE_GUTTER=" + a.Gutter,
-		"STAMPEDE_EMBEDDED_REDIS=" + a.EmbeddedRedis, "STAMPEDE_EMBEDDED_DATABASE=" + a.EmbeddedDatabase,
-	}
-}
+// Environment says what the backends are: Embedded, or the server's version.
+type Environment struct{ Redis, Database string }
+
+// Embedded stands for a backend that runs inside Stampede itself.
+const Embedded = "embedded"
+
+// ItemCache is a strategy in front of the catalogue.
+type ItemCache = cache.Cache[*catalog.Item]
 
 // Backends are an open Redis and a seeded catalogue.
 type Backends struct {
@@ -72,6 +66,20 @@ func (b *Backends) Close() (err error) {
 		err = errors.Join(err, closer())
 	}
 	return err
+}
+
+// Name is the prefix of this catalogue's Redis keys.
+func (b *Backends) Name() string { return "stampede:" + b.Catalog.ID }
+
+// Source is the origin for one of a strategy's caches. It counts its loads for Loads.
+func (b *Backends) Source(strategy cache.Strategy, scope catalog.Scope, loadTime time.Duration) cache.Source[*catalog.Item] {
+	source := scope.Source(loadTime)
+	load, loads := source.Load, b.loads[strategy]
+	source.Load = func(ctx context.Context, key string) (*catalog.Item, error) {
+		loads.Add(1)
+		return load(ctx, key)
+	}
+	return source
 }
 
 // Loads is how often this process has read the origin for a strategy.

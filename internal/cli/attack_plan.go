@@ -10,8 +10,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/stampede/stampede/loadtest"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/traffic"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -24,10 +26,10 @@ var outsideFlags = []string{"url", "header", "rate", "clients", "duration", "out
 
 // check refuses whatever can be refused before anything starts, and tidies the URLs.
 func (c *attackCmd) check(flags *kong.Context) error {
-	if err := loadtest.Workload(c.Workload).Check(); err != nil {
+	if err := traffic.Check(c.Workload); err != nil {
 		return err
 	}
-	if err := c.Settings.Check(); err != nil {
+	if err := caches.Check(c.Settings); err != nil {
 		return err
 	}
 	typed := typedFlags(flags)
@@ -124,25 +126,25 @@ func (c *attackCmd) strategies() (chosen []cache.Strategy, leftOut []error, err 
 
 func (c *attackCmd) refusal(strategy cache.Strategy) error {
 	if c.Addresses.Gutter != "" && len(c.Target) == 0 {
-		if err := storage.CheckGutter(strategy); err != nil {
+		if err := caches.CheckGutter(strategy); err != nil {
 			return err
 		}
 	}
-	return c.Settings.CheckFor(strategy)
+	return caches.CheckFor(c.Settings, strategy)
 }
 
-func (c *attackCmd) plans(site site) (plans []loadtest.Plan, err error) {
-	workload := loadtest.Workload(c.Workload)
+func (c *attackCmd) plans(site site) (plans []attack.Plan, err error) {
 	if c.URL != "" {
 		header, err := parseHeaders(c.Header)
-		return []loadtest.Plan{{Name: "url", URL: c.URL, Header: header, Workload: workload}}, err
+		return []attack.Plan{{Name: "url", Target: attack.URL{Address: c.URL, Header: header}, Workload: c.Workload}}, err
 	}
 	strategies, leftOut, err := c.strategies()
 	for _, reason := range leftOut {
 		fmt.Printf("Left out: %v.\n", reason)
 	}
 	for _, strategy := range strategies {
-		plans = append(plans, loadtest.Plan{Name: string(strategy), Strategy: strategy, Settings: c.Settings, Workload: workload, Targets: site.targets})
+		target := attack.NewStrategy(attack.Setup{Strategy: strategy, Settings: c.Settings, Instances: site.targets})
+		plans = append(plans, attack.Plan{Name: string(strategy), Target: target, Workload: c.Workload})
 	}
 	return plans, err
 }
@@ -151,7 +153,7 @@ func (c *attackCmd) plans(site site) (plans []loadtest.Plan, err error) {
 func (c *attackCmd) command() string {
 	words := append([]string{"attack"}, typedNames(c.Strategies)...)
 	if c.URL != "" {
-		words = append(words, "--url", loadtest.RedactURL(c.URL))
+		words = append(words, "--url", run.RedactURL(c.URL))
 		header, _ := parseHeaders(c.Header) // checked already
 		for _, name := range slices.Sorted(maps.Keys(header)) {
 			words = append(words, "--header", name+": REDACTED")
@@ -168,5 +170,5 @@ func (c *attackCmd) command() string {
 	if c.OneAtATime {
 		words = append(words, "--one-at-a-time")
 	}
-	return loadtest.Command(append(words, loadtest.Workload(c.Workload).Flags()...)...)
+	return attack.Command(append(words, c.Workload.Flags()...)...)
 }

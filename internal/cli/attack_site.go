@@ -13,15 +13,16 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox"
 	"github.com/stampede/stampede/storage"
 )
 
 // site is where an attack's load goes.
 type site struct {
 	targets     []string
-	environment storage.Environment
+	environment run.Environment
 	close       func() error
 }
 
@@ -30,7 +31,7 @@ func nothingToClose() error { return nil }
 func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, error) {
 	switch {
 	case c.URL != "":
-		unknown := storage.Environment{Redis: loadtest.Unknown, Database: loadtest.Unknown}
+		unknown := run.Environment{Redis: run.Unknown, Database: run.Unknown}
 		return site{environment: unknown, close: nothingToClose}, reachable(ctx, c.URL)
 	case len(c.Target) > 0:
 		return c.runningSite(ctx, flags)
@@ -39,7 +40,7 @@ func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, er
 	if err != nil {
 		return site{}, err
 	}
-	backends, err := storage.Open(ctx, c.Addresses)
+	backends, err := storage.Open(ctx, storage.Addresses(c.Addresses))
 	if err != nil {
 		return site{}, err
 	}
@@ -48,7 +49,7 @@ func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, er
 		_ = backends.Close() // the first error is the one that matters
 		return site{}, err
 	}
-	return site{instances.URLs(), backends.Environment, func() error {
+	return site{instances.URLs(), run.Environment(backends.Environment), func() error {
 		instances.Stop()
 		return backends.Close()
 	}}, nil
@@ -68,7 +69,7 @@ func reachable(ctx context.Context, address string) error {
 func (c *attackCmd) runningSite(ctx context.Context, flags *kong.Context) (site, error) {
 	running := site{targets: c.Target, close: nothingToClose}
 	for _, target := range slices.Backward(c.Target) {
-		info, err := loadtest.Describe(ctx, target)
+		info, err := sandbox.Describe(ctx, target)
 		if err != nil {
 			return running, fmt.Errorf("--target %s: %w", target, err)
 		}

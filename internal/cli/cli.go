@@ -32,7 +32,7 @@ func Main(args []string) int {
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
 
-	err := run(ctx, args)
+	err := execute(ctx, args)
 	if err == nil {
 		return 0
 	}
@@ -43,7 +43,7 @@ func Main(args []string) int {
 	return 1
 }
 
-func run(ctx context.Context, args []string) error {
+func execute(ctx context.Context, args []string) error {
 	var names []string
 	for _, profile := range cache.Profiles() {
 		names = append(names, string(profile.Strategy))

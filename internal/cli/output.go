@@ -5,8 +5,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/report"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // output is the folder that a command writes to. It is made first, so that a
@@ -18,7 +18,7 @@ type output struct {
 
 func newOutput(wanted string) (output, error) {
 	_, missing := os.Stat(wanted)
-	dir, err := loadtest.NewFolder(wanted, "results")
+	dir, err := run.NewFolder(wanted, "results")
 	if err != nil {
 		return output{}, fmt.Errorf("--out: %w", err)
 	}
@@ -32,11 +32,11 @@ func (o output) discardIfUnused() {
 	}
 }
 
-func saveRun(run *loadtest.Run, dir string) error {
-	if err := run.Save(dir); err != nil {
+func saveRun(measured *run.Run, dir string) error {
+	if err := measured.Save(dir); err != nil {
 		return err
 	}
-	return report.WriteRun(dir, run)
+	return report.WriteRun(dir, measured)
 }
 
 func printReportPath(dir string) { fmt.Println("Report:", filepath.Join(dir, "report.html")) }

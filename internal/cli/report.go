@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
 	"github.com/stampede/stampede/loadtest/report"
+	"github.com/stampede/stampede/loadtest/resultfile"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 type reportCmd struct {
@@ -19,10 +21,10 @@ type reportCmd struct {
 }
 
 func (c *reportCmd) Run() error {
-	var runs []*loadtest.Run
+	var runs []*run.Run
 	var labels []string
 	for _, path := range c.Paths {
-		found, err := loadtest.Open(path)
+		found, err := resultfile.Open(path)
 		if err != nil {
 			return err
 		}
@@ -37,28 +39,28 @@ func (c *reportCmd) Run() error {
 	if distinctExperiments(runs) {
 		return saveExperiments(runs, out.dir)
 	}
-	run := loadtest.SideBySide(runs, labels)
-	if len(run.Arms) == 0 {
+	measured := run.SideBySide(runs, labels)
+	if len(measured.Arms) == 0 {
 		return errors.New("these runs sent no load, so there is nothing to set side by side")
 	}
-	run.Command = cmp.Or(run.Command, loadtest.Command(append([]string{"report"}, labels...)...))
-	if err := saveRun(run, out.dir); err != nil {
+	measured.Command = cmp.Or(measured.Command, attack.Command(append([]string{"report"}, labels...)...))
+	if err := saveRun(measured, out.dir); err != nil {
 		return err
 	}
-	fmt.Println(run.Environment)
-	report.Table(os.Stdout, run)
+	fmt.Println(measured.Environment)
+	report.Table(os.Stdout, measured)
 	printReportPath(out.dir)
 	return nil
 }
 
 // distinctExperiments reports whether the runs make up one report of reproduce's.
-func distinctExperiments(runs []*loadtest.Run) bool {
+func distinctExperiments(runs []*run.Run) bool {
 	seen := map[string]bool{"": true}
-	for _, run := range runs {
-		if seen[run.Experiment] {
+	for _, measured := range runs {
+		if seen[measured.Experiment] {
 			return false
 		}
-		seen[run.Experiment] = true
+		seen[measured.Experiment] = true
 	}
 	return true
 }
@@ -66,5 +68,5 @@ func distinctExperiments(runs []*loadtest.Run) bool {
 // label names a run after its folder or file.
 func label(path string) string {
 	absolute, _ := filepath.Abs(path) // the path was just opened
-	return filepath.Base(strings.TrimSuffix(absolute, string(filepath.Separator)+loadtest.RunFile))
+	return filepath.Base(strings.TrimSuffix(absolute, string(filepath.Separator)+run.File))
 }

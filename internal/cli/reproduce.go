@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/experiments"
 	"github.com/stampede/stampede/loadtest/report"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
@@ -21,7 +21,7 @@ type reproduceCmd struct {
 	Quick       bool     `help:"Shorten the experiments. The bands stay the same."`
 	Out         string   `placeholder:"DIR" help:"A new or empty folder for the results. Default: results/<timestamp>."`
 
-	Addresses storage.Addresses `embed:"" group:"Backends"`
+	Addresses backendFlags `embed:"" group:"Backends"`
 }
 
 func (c *reproduceCmd) Run(ctx context.Context) (err error) {
@@ -44,11 +44,11 @@ func (c *reproduceCmd) Run(ctx context.Context) (err error) {
 	if lab.Binary, err = os.Executable(); err != nil {
 		return err
 	}
-	if lab.Backends, err = storage.Open(ctx, c.Addresses); err != nil {
+	if lab.Backends, err = storage.Open(ctx, storage.Addresses(c.Addresses)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, lab.Backends.Close()) }()
-	fmt.Printf("Reproducing on %s.\n", lab.Backends.Environment)
+	fmt.Printf("Reproducing on %s.\n", run.Environment(lab.Backends.Environment))
 
 	// Whatever ends the series, the experiments before it are saved.
 	runs, err := c.runAll(ctx, lab, chosen)
@@ -61,25 +61,25 @@ func (c *reproduceCmd) Run(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *reproduceCmd) runAll(ctx context.Context, lab experiments.Lab, chosen []experiments.Experiment) (runs []*loadtest.Run, err error) {
+func (c *reproduceCmd) runAll(ctx context.Context, lab experiments.Lab, chosen []experiments.Experiment) (runs []*run.Run, err error) {
 	for i, e := range chosen {
 		fmt.Printf("[%d/%d] %s, about %v left in all\n", i+1, len(chosen), e.Name, c.takes(chosen[i:]...))
-		run, err := c.runOne(ctx, lab, e)
-		if err == nil && !run.Interrupted && experiments.Lagged(run) {
+		measured, err := c.runOne(ctx, lab, e)
+		if err == nil && !measured.Interrupted && experiments.Lagged(measured) {
 			fmt.Println("The generator lagged; measuring once more.")
-			run, err = c.runOne(ctx, lab, e)
+			measured, err = c.runOne(ctx, lab, e)
 		}
 		if err != nil {
 			return runs, err
 		}
-		if runs = append(runs, run); run.Interrupted {
+		if runs = append(runs, measured); measured.Interrupted {
 			break
 		}
 	}
 	return runs, nil
 }
 
-func (c *reproduceCmd) runOne(ctx context.Context, lab experiments.Lab, e experiments.Experiment) (*loadtest.Run, error) {
+func (c *reproduceCmd) runOne(ctx context.Context, lab experiments.Lab, e experiments.Experiment) (*run.Run, error) {
 	defer showProgress(e.Name, c.takes(e)).stop()
 	return lab.Run(ctx, e)
 }
@@ -96,13 +96,13 @@ func (c *reproduceCmd) takes(chosen ...experiments.Experiment) (total time.Durat
 }
 
 // saveExperiments judges the runs, and writes and prints their report.
-func saveExperiments(runs []*loadtest.Run, dir string) error {
+func saveExperiments(runs []*run.Run, dir string) error {
 	findings, err := experiments.Judge(runs...)
 	if err != nil {
 		return err
 	}
-	for _, run := range runs {
-		if err := run.Save(filepath.Join(dir, run.Experiment)); err != nil {
+	for _, measured := range runs {
+		if err := measured.Save(filepath.Join(dir, measured.Experiment)); err != nil {
 			return err
 		}
 	}

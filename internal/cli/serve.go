@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/handlers"
+	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/loadtest/live"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox"
 	"github.com/stampede/stampede/storage"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
 type serveCmd struct {
@@ -21,8 +23,8 @@ type serveCmd struct {
 	AllowHost []string `placeholder:"NAME" env:"STAMPEDE_ALLOW_HOST" help:"Host names, besides localhost and IP addresses, under which the page and load tests may reach this service."`
 	Results   string   `default:"results" placeholder:"DIR" env:"STAMPEDE_RESULTS" help:"Where the live page saves reports."`
 
-	Addresses storage.Addresses `embed:"" group:"Backends"`
-	Settings  storage.Settings  `embed:"" group:"Caches"`
+	Addresses backendFlags `embed:"" group:"Backends"`
+	Settings  run.Settings `embed:"" group:"Caches"`
 
 	Child bool `hidden:"" help:"Run until standard input closes, as one instance of a fleet."`
 }
@@ -34,7 +36,7 @@ const (
 )
 
 func (c *serveCmd) Run(ctx context.Context) (err error) {
-	if err := c.Settings.Check(); err != nil {
+	if err := caches.Check(c.Settings); err != nil {
 		return err
 	}
 	if c.Child {
@@ -46,32 +48,32 @@ func (c *serveCmd) Run(ctx context.Context) (err error) {
 	}
 	defer listener.Close()
 
-	backends, err := storage.Open(ctx, c.Addresses)
+	backends, err := storage.Open(ctx, storage.Addresses(c.Addresses))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, backends.Close()) }()
-	caches, err := backends.OpenCaches(ctx, c.Settings)
+	shared, err := caches.Open(ctx, backends, c.Settings)
 	if err != nil {
 		return err
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.Background(), drainGrace)
 		defer cancel()
-		err = errors.Join(err, caches.Close(ctx))
+		err = errors.Join(err, shared.Close(ctx))
 	}()
 	sandboxes := sandbox.NewRegistry(backends)
 	defer sandboxes.Close()
 
 	page := live.New(live.Config{
-		Listener: listener.Addr().(*net.TCPAddr).AddrPort(), Environment: backends.Environment, Settings: c.Settings, Results: c.Results,
+		Listener: listener.Addr().(*net.TCPAddr).AddrPort(), Environment: run.Environment(backends.Environment), Settings: c.Settings, Results: c.Results,
 	})
 	defer page.Close()
 
 	server := handlers.NewServer(handlers.Service{
-		Backends: backends, Settings: c.Settings, Caches: caches, Sandboxes: sandboxes, Page: page, AllowedHosts: c.AllowHost,
+		Backends: backends, Settings: c.Settings, Caches: shared, Sandboxes: sandboxes, Page: page, AllowedHosts: c.AllowHost,
 	})
-	fmt.Printf("Serving on http://%s (%s)\n", listener.Addr(), backends.Environment)
+	fmt.Printf("Serving on http://%s (%s)\n", listener.Addr(), run.Environment(backends.Environment))
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

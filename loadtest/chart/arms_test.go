@@ -6,22 +6,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
-type outcomes = map[loadtest.Outcome]int64
+type outcomes = map[run.Outcome]int64
 
 // armOf builds an arm whose bucket i has the given outcomes, with the service's own codes.
-func armOf(length time.Duration, at func(i int) outcomes) loadtest.Arm {
-	arm := loadtest.Arm{
-		Name: "simple", Strategy: "simple", Settings: new(storage.DefaultSettings()), WarmupMS: 1000,
-		Workload: loadtest.Workload{Rate: 500, Duration: length, Keys: 1},
-		Totals:   loadtest.Totals{Codes: map[int]int64{}, Outcomes: outcomes{}, OriginLoads: new(int64)},
+func armOf(length time.Duration, at func(i int) outcomes) run.Arm {
+	arm := run.Arm{
+		Name: "simple", Strategy: "simple", Settings: new(run.DefaultSettings()), WarmupMS: 1000,
+		Workload: run.Workload{Rate: 500, Duration: length, Keys: 1},
+		Totals:   run.Totals{Codes: map[int]int64{}, Outcomes: outcomes{}, OriginLoads: new(int64)},
 	}
-	for i := range int(length / loadtest.BucketWidth) {
-		b := loadtest.Bucket{StartMS: int64(i) * bucketMS, Outcomes: at(i), P50MS: 0.4, P99MS: 1 + float64(i%5)}
-		if b.InFlight = b.Outcomes[loadtest.Miss]; b.InFlight > 0 {
+	for i := range int(length / run.BucketWidth) {
+		b := run.Bucket{StartMS: int64(i) * bucketMS, Outcomes: at(i), P50MS: 0.4, P99MS: 1 + float64(i%5)}
+		if b.InFlight = b.Outcomes[run.Miss]; b.InFlight > 0 {
 			b.P99MS = 500
 		}
 		for outcome, n := range b.Outcomes {
@@ -35,17 +34,17 @@ func armOf(length time.Duration, at func(i int) outcomes) loadtest.Arm {
 	return arm
 }
 
-func allHits(int) outcomes { return outcomes{loadtest.Hit: 50} }
+func allHits(int) outcomes { return outcomes{run.Hit: 50} }
 
 // stampedes misses for half a second in every four.
 func stampedes(i int) outcomes {
 	if i%40 < 5 {
-		return outcomes{loadtest.Miss: 50}
+		return outcomes{run.Miss: 50}
 	}
 	return allHits(i)
 }
 
-func alone(arm loadtest.Arm) *Figure { return Strips(arm, SharedAxes(arm), 500) }
+func alone(arm run.Arm) *Figure { return Strips(arm, SharedAxes(arm), 500) }
 
 // texts parses the figure's SVG, and returns what a reader sees in it.
 func texts(t *testing.T, f *Figure) []string {

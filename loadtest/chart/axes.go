@@ -4,10 +4,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
-const bucketMS = int64(loadtest.BucketWidth / time.Millisecond)
+const bucketMS = int64(run.BucketWidth / time.Millisecond)
 
 // Axes are the ranges that several arms share, so that their strips can be
 // compared by eye. Make them with SharedAxes or WindowAxes.
@@ -18,7 +18,7 @@ type Axes struct {
 }
 
 // SharedAxes cover the whole of every arm.
-func SharedAxes(arms ...loadtest.Arm) Axes {
+func SharedAxes(arms ...run.Arm) Axes {
 	var endMS int64
 	for _, arm := range arms {
 		if n := len(arm.Buckets); n > 0 {
@@ -30,13 +30,13 @@ func SharedAxes(arms ...loadtest.Arm) Axes {
 
 // WindowAxes cover what the arms did between two times since their start. The
 // window may reach past their last bucket.
-func WindowAxes(from, to time.Duration, arms ...loadtest.Arm) Axes {
-	axes := Axes{fromMS: from.Milliseconds(), toMS: max(to, from+loadtest.BucketWidth).Milliseconds(), markRows: 1}
+func WindowAxes(from, to time.Duration, arms ...run.Arm) Axes {
+	axes := Axes{fromMS: from.Milliseconds(), toMS: max(to, from+run.BucketWidth).Milliseconds(), markRows: 1}
 	var requests, loads int64
 	fastest, slowest := math.Inf(1), 0.0
 	for _, arm := range arms {
 		for _, b := range axes.visible(arm.Buckets) {
-			requests = max(requests, sum(b.Outcomes, loadtest.Outcomes...))
+			requests = max(requests, sum(b.Outcomes, run.Outcomes...))
 			loads = max(loads, b.InFlight)
 			slowest = max(slowest, b.P50MS, b.P99MS)
 			if b.P50MS > 0 {
@@ -52,7 +52,7 @@ func WindowAxes(from, to time.Duration, arms ...loadtest.Arm) Axes {
 }
 
 // visible trims buckets, which are in order of time, to the window.
-func (a Axes) visible(buckets []loadtest.Bucket) []loadtest.Bucket {
+func (a Axes) visible(buckets []run.Bucket) []run.Bucket {
 	for len(buckets) > 0 && buckets[0].StartMS+bucketMS <= a.fromMS {
 		buckets = buckets[1:]
 	}
@@ -62,7 +62,7 @@ func (a Axes) visible(buckets []loadtest.Bucket) []loadtest.Bucket {
 	return buckets
 }
 
-func sum(counts map[loadtest.Outcome]int64, outcomes ...loadtest.Outcome) int64 {
+func sum(counts map[run.Outcome]int64, outcomes ...run.Outcome) int64 {
 	var total int64
 	for _, outcome := range outcomes {
 		total += counts[outcome]

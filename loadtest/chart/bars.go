@@ -3,12 +3,12 @@ package chart
 import (
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
 )
 
 // Bars draws horizontal bars from zero. Each has its label above it, where a
 // long one fits on a phone too, and its value at its end.
-func Bars(bars loadtest.Bars, width int) *Figure {
+func Bars(bars finding.Bars, width int) *Figure {
 	const thickness, gap = 16, 10
 	f := titled(bars.Title, width)
 	f.paragraph(quietText, bars.Unit)
@@ -38,7 +38,7 @@ func Bars(bars loadtest.Bars, width int) *Figure {
 	return f
 }
 
-func barLength(bar loadtest.Bar) float64 {
+func barLength(bar finding.Bar) float64 {
 	if !finite(bar.Value) {
 		return 0
 	}

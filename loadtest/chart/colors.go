@@ -3,7 +3,7 @@ package chart
 import (
 	"image/color"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // The hues follow Okabe and Ito's palette, and neighbours in a stack also
@@ -29,17 +29,17 @@ var (
 	veil      = color.NRGBA{R: 0xff, G: 0xff, B: 0xff, A: 0x99}
 )
 
-var outcomeColors = map[loadtest.Outcome]color.NRGBA{
-	loadtest.Hit:            paleGreen,
-	loadtest.Waited:         darkGreen,
-	loadtest.Stale:          purple,
-	loadtest.Early:          blue,
-	loadtest.Miss:           orange,
-	loadtest.Bypass:         gold,
-	loadtest.Write:          skyBlue,
-	loadtest.Unlabelled:     silver,
-	loadtest.ServerError:    vermilion,
-	loadtest.GeneratorError: ink,
+var outcomeColors = map[run.Outcome]color.NRGBA{
+	run.Hit:            paleGreen,
+	run.Waited:         darkGreen,
+	run.Stale:          purple,
+	run.Early:          blue,
+	run.Miss:           orange,
+	run.Bypass:         gold,
+	run.Write:          skyBlue,
+	run.Unlabelled:     silver,
+	run.ServerError:    vermilion,
+	run.GeneratorError: ink,
 }
 
 var curveColors = []color.NRGBA{orange, blue, darkGreen, purple, vermilion, skyBlue, ink, silver}

@@ -1,13 +1,13 @@
 package chart
 
-import "github.com/stampede/stampede/loadtest"
+import "github.com/stampede/stampede/loadtest/run"
 
 // column is one bucket, or several where they would be too thin to see. It
 // keeps the worst of them and not their mean, which would flatten a burst.
 type column struct {
 	startMS, endMS int64
-	shown          map[loadtest.Outcome]int64 // the outcomes of its most troubled bucket
-	seen           map[loadtest.Outcome]bool  // in any of its buckets
+	shown          map[run.Outcome]int64 // the outcomes of its most troubled bucket
+	seen           map[run.Outcome]bool  // in any of its buckets
 	inFlight       int64
 	p50MS, p99MS   float64
 	outdated       bool
@@ -31,18 +31,18 @@ func columnSpan(windowMS int64, pixels float64) int64 {
 
 // merge groups buckets at multiples of spanMS, so that the columns of a moving
 // window keep their shape from one drawing to the next.
-func merge(buckets []loadtest.Bucket, spanMS int64) []column {
+func merge(buckets []run.Bucket, spanMS int64) []column {
 	var columns []column
 	for _, b := range buckets {
 		if n := len(columns); n == 0 || columns[n-1].startMS/spanMS != b.StartMS/spanMS {
-			columns = append(columns, column{startMS: b.StartMS, seen: map[loadtest.Outcome]bool{}})
+			columns = append(columns, column{startMS: b.StartMS, seen: map[run.Outcome]bool{}})
 		}
 		columns[len(columns)-1].absorb(b)
 	}
 	return columns
 }
 
-func (c *column) absorb(b loadtest.Bucket) {
+func (c *column) absorb(b run.Bucket) {
 	c.endMS = b.StartMS + bucketMS
 	if worse(b.Outcomes, c.shown) {
 		c.shown = b.Outcomes
@@ -59,10 +59,10 @@ func (c *column) absorb(b loadtest.Bucket) {
 }
 
 // worse prefers the bucket with more trouble, and then the busier one.
-func worse(a, b map[loadtest.Outcome]int64) bool {
-	allA, allB := sum(a, loadtest.Outcomes...), sum(b, loadtest.Outcomes...)
-	troubleA := allA - sum(a, loadtest.Hit, loadtest.Write, loadtest.Unlabelled)
-	troubleB := allB - sum(b, loadtest.Hit, loadtest.Write, loadtest.Unlabelled)
+func worse(a, b map[run.Outcome]int64) bool {
+	allA, allB := sum(a, run.Outcomes...), sum(b, run.Outcomes...)
+	troubleA := allA - sum(a, run.Hit, run.Write, run.Unlabelled)
+	troubleB := allB - sum(b, run.Hit, run.Write, run.Unlabelled)
 	return troubleA > troubleB || troubleA == troubleB && allA > allB
 }
 

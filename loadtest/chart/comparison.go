@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 const (
@@ -14,7 +14,7 @@ const (
 
 // Comparison draws arms of a run in a grid on the given axes: each under its
 // name and Headline, and all above one footer. One arm fills the whole width.
-func Comparison(run *loadtest.Run, axes Axes, arms ...loadtest.Arm) *Figure {
+func Comparison(measured *run.Run, axes Axes, arms ...run.Arm) *Figure {
 	columns, width := gridFor(len(arms))
 	f := &Figure{width: float64(columns*(width+columnGap) - columnGap)}
 	var descriptions []string
@@ -36,7 +36,7 @@ func Comparison(run *loadtest.Run, axes Axes, arms ...loadtest.Arm) *Figure {
 		}
 	}
 	f.description = strings.Join(descriptions, ". ")
-	return f.WithFooter(run, arms...)
+	return f.WithFooter(measured, arms...)
 }
 
 func gridFor(arms int) (columns, width int) {
@@ -50,7 +50,7 @@ func gridFor(arms int) (columns, width int) {
 	}
 }
 
-func heading(arm loadtest.Arm, width int) *Figure {
+func heading(arm run.Arm, width int) *Figure {
 	f := &Figure{width: float64(width)}
 	f.paragraph(nameText, arm.Name)
 	f.paragraph(leadText, Headline(arm))

@@ -6,14 +6,14 @@ import (
 
 	"gonum.org/v1/plot"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
 )
 
 const curvesHeight = 190
 
 // Curves draws lines over one x axis. On a log scale, values of zero or less
 // lie on the bottom edge.
-func Curves(curves loadtest.Curves, width int) *Figure {
+func Curves(curves finding.Curves, width int) *Figure {
 	const fewPoints = 24
 	f := titled(curves.Title, width)
 	caption := curves.YLabel
@@ -47,7 +47,7 @@ func Curves(curves loadtest.Curves, width int) *Figure {
 	return f
 }
 
-func finitePoints(curve loadtest.Curve) []point {
+func finitePoints(curve finding.Curve) []point {
 	var points []point
 	for i := range min(len(curve.X), len(curve.Y)) {
 		if finite(curve.X[i]) && finite(curve.Y[i]) {
@@ -57,7 +57,7 @@ func finitePoints(curve loadtest.Curve) []point {
 	return points
 }
 
-func curveScales(curves loadtest.Curves, intervals float64) (across, up scale) {
+func curveScales(curves finding.Curves, intervals float64) (across, up scale) {
 	var xs, ys []float64
 	wholeXs, zeros := true, false
 	for _, curve := range curves.Curves {

@@ -11,23 +11,24 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
-func pictureOf(arms ...loadtest.Arm) *Figure {
-	run := &loadtest.Run{Environment: storage.Environment{Redis: storage.Embedded, Database: storage.Embedded}}
-	return Comparison(run, SharedAxes(arms...), arms...)
+func pictureOf(arms ...run.Arm) *Figure {
+	measured := &run.Run{Environment: run.Environment{Redis: storage.Embedded, Database: storage.Embedded}}
+	return Comparison(measured, SharedAxes(arms...), arms...)
 }
 
 func TestUserTextStaysText(t *testing.T) {
 	const hostile = `"></text><script>&`
 	arm := armOf(time.Second, allHits)
-	arm.Name, arm.Marks = hostile, []loadtest.Mark{{Label: hostile + "\x00"}}
+	arm.Name, arm.Marks = hostile, []run.Mark{{Label: hostile + "\x00"}}
 	for _, f := range []*Figure{
 		pictureOf(arm),
-		Bars(loadtest.Bars{Title: hostile, Unit: hostile, Bars: []loadtest.Bar{{Label: hostile}}}, 400),
-		Curves(loadtest.Curves{Title: hostile, XLabel: hostile, Curves: []loadtest.Curve{{Label: hostile}}}, 400),
+		Bars(finding.Bars{Title: hostile, Unit: hostile, Bars: []finding.Bar{{Label: hostile}}}, 400),
+		Curves(finding.Curves{Title: hostile, XLabel: hostile, Curves: []finding.Curve{{Label: hostile}}}, 400),
 	} {
 		wantTexts(t, f, hostile)
 		if strings.Contains(string(f.SVG()), "<script") {
@@ -48,11 +49,11 @@ func TestFooterGivesBackendsAndLag(t *testing.T) {
 }
 
 func TestComparisonKeepsEveryLabelInside(t *testing.T) {
-	var arms []loadtest.Arm
+	var arms []run.Arm
 	for i := range 13 {
 		arm := armOf(3*time.Second, stampedes)
 		arm.Name = fmt.Sprint(i, strings.Repeat("-long", 3*i))
-		arm.Marks = []loadtest.Mark{{Label: arm.Name, StartMS: 2900, EndMS: 9000}}
+		arm.Marks = []run.Mark{{Label: arm.Name, StartMS: 2900, EndMS: 9000}}
 		arms = append(arms, arm)
 		f := pictureOf(arms...)
 		for _, l := range f.labels {
@@ -66,7 +67,7 @@ func TestComparisonKeepsEveryLabelInside(t *testing.T) {
 
 func TestPNGIsSmallAndKeepsARareColour(t *testing.T) {
 	arm := armOf(30*time.Second, stampedes)
-	arm.Buckets[20].Outcomes = outcomes{loadtest.Hit: 49, loadtest.Stale: 1}
+	arm.Buckets[20].Outcomes = outcomes{run.Hit: 49, run.Stale: 1}
 	var file bytes.Buffer
 	if err := pictureOf(arm).PNG(&file); err != nil {
 		t.Fatal(err)
@@ -85,7 +86,7 @@ func TestPNGIsSmallAndKeepsARareColour(t *testing.T) {
 }
 
 func TestBarsAreInProportion(t *testing.T) {
-	f := Bars(loadtest.Bars{Bars: []loadtest.Bar{{Value: 20_000}, {Value: 5000}, {Value: math.NaN()}}}, 400)
+	f := Bars(finding.Bars{Bars: []finding.Bar{{Value: 20_000}, {Value: 5000}, {Value: math.NaN()}}}, 400)
 	wantTexts(t, f, "20,000", "5,000", "unknown")
 	bars := pathsOf(f, shape{kind: filled, color: blue})
 	if ratio := bars[0][1].x / bars[1][1].x; math.Abs(ratio-4) > 0.01 {
@@ -94,12 +95,12 @@ func TestBarsAreInProportion(t *testing.T) {
 }
 
 func TestCurvesKeepASpikeAmongZerosOnALogScale(t *testing.T) {
-	curve := loadtest.Curve{X: make([]float64, 50_000), Y: make([]float64, 50_000)}
+	curve := finding.Curve{X: make([]float64, 50_000), Y: make([]float64, 50_000)}
 	for i := range curve.X {
 		curve.X[i] = float64(i)
 	}
 	curve.Y[7], curve.Y[9], curve.Y[31_337] = math.Inf(1), 2, 100_000
-	f := Curves(loadtest.Curves{LogY: true, Curves: []loadtest.Curve{curve}}, 400)
+	f := Curves(finding.Curves{LogY: true, Curves: []finding.Curve{curve}}, 400)
 
 	wantTexts(t, f, "100k")
 	if slices.Contains(texts(t, f), "1") {

@@ -4,19 +4,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // Conditions describes the workload and the settings of arms, a line for each.
 // Where the arms differ, a line names those that it applies to.
-func Conditions(arms ...loadtest.Arm) []string {
-	workloads := PerArm(arms, func(arm loadtest.Arm) []string {
+func Conditions(arms ...run.Arm) []string {
+	workloads := PerArm(arms, func(arm run.Arm) []string {
 		if arm.Instances > 1 {
 			return []string{arm.Workload.String() + ", " + Count(int64(arm.Instances), "instance")}
 		}
 		return []string{arm.Workload.String()}
 	})
-	settings := PerArm(arms, func(arm loadtest.Arm) []string {
+	settings := PerArm(arms, func(arm run.Arm) []string {
 		if arm.Settings == nil {
 			return []string{arm.URL}
 		}
@@ -27,7 +27,7 @@ func Conditions(arms ...loadtest.Arm) []string {
 
 // PerArm gathers what is said of each arm, and states each remark once: after
 // the names of its arms, unless it holds for them all.
-func PerArm(arms []loadtest.Arm, remarks func(loadtest.Arm) []string) []string {
+func PerArm(arms []run.Arm, remarks func(run.Arm) []string) []string {
 	var lines []string
 	names := map[string][]string{}
 	for _, arm := range arms {
@@ -49,7 +49,7 @@ func PerArm(arms []loadtest.Arm, remarks func(loadtest.Arm) []string) []string {
 }
 
 // LagWarning names the arms whose generator lagged, or is empty if none did.
-func LagWarning(arms ...loadtest.Arm) string {
+func LagWarning(arms ...run.Arm) string {
 	var late []string
 	for _, arm := range arms {
 		if arm.Totals.Lagged {
@@ -64,11 +64,11 @@ func LagWarning(arms ...loadtest.Arm) string {
 
 // WithFooter appends to f what a picture needs to stand alone: the run's
 // backends, the conditions of the given arms, and any warning. It returns f.
-func (f *Figure) WithFooter(run *loadtest.Run, arms ...loadtest.Arm) *Figure {
+func (f *Figure) WithFooter(measured *run.Run, arms ...run.Arm) *Figure {
 	f.height += rowGap / 2
-	f.paragraph(quietText, strings.Join(append(Conditions(arms...), run.Environment.String()), " · "))
+	f.paragraph(quietText, strings.Join(append(Conditions(arms...), measured.Environment.String()), " · "))
 	f.paragraph(alertText, LagWarning(arms...))
-	if run.Interrupted {
+	if measured.Interrupted {
 		f.paragraph(alertText, "The run was interrupted.")
 	}
 	return f

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 type swatch int
@@ -76,7 +76,7 @@ func (f *Figure) hatch(b box) {
 // keys name what the strips show, and nothing else.
 func (s strips) keys() []key {
 	var keys []key
-	for _, outcome := range loadtest.Outcomes {
+	for _, outcome := range run.Outcomes {
 		if slices.ContainsFunc(s.columns, func(c column) bool { return c.seen[outcome] }) {
 			keys = append(keys, key{outcomeName(outcome, s.arm.Totals), boxSwatch, outcomeColors[outcome]})
 		}
@@ -91,17 +91,17 @@ func (s strips) keys() []key {
 }
 
 // usualCodes are the statuses with which Stampede's own service answers a read.
-var usualCodes = map[loadtest.Outcome]int{
-	loadtest.Hit:    http.StatusOK,
-	loadtest.Waited: http.StatusOK,
-	loadtest.Stale:  http.StatusOK,
-	loadtest.Miss:   http.StatusCreated,
-	loadtest.Bypass: http.StatusCreated,
-	loadtest.Early:  http.StatusAccepted,
+var usualCodes = map[run.Outcome]int{
+	run.Hit:    http.StatusOK,
+	run.Waited: http.StatusOK,
+	run.Stale:  http.StatusOK,
+	run.Miss:   http.StatusCreated,
+	run.Bypass: http.StatusCreated,
+	run.Early:  http.StatusAccepted,
 }
 
 // outcomeName is "201 miss", or just "miss" if the codes seen do not bear that out.
-func outcomeName(outcome loadtest.Outcome, totals loadtest.Totals) string {
+func outcomeName(outcome run.Outcome, totals run.Totals) string {
 	word := strings.ReplaceAll(string(outcome), "_", " ")
 	if code, known := statusOf(outcome, totals); known {
 		return strconv.Itoa(code) + " " + word
@@ -109,7 +109,7 @@ func outcomeName(outcome loadtest.Outcome, totals loadtest.Totals) string {
 	return word
 }
 
-func statusOf(outcome loadtest.Outcome, totals loadtest.Totals) (code int, known bool) {
+func statusOf(outcome run.Outcome, totals run.Totals) (code int, known bool) {
 	var answers, failures []int
 	for code := range totals.Codes {
 		if code == 0 || code >= http.StatusBadRequest && code != http.StatusNotFound {
@@ -119,9 +119,9 @@ func statusOf(outcome loadtest.Outcome, totals loadtest.Totals) (code int, known
 		}
 	}
 	switch {
-	case outcome == loadtest.GeneratorError:
+	case outcome == run.GeneratorError:
 		return 0, false
-	case outcome == loadtest.ServerError:
+	case outcome == run.ServerError:
 		if len(failures) != 1 {
 			return 0, false
 		}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 const (
@@ -13,17 +13,17 @@ const (
 )
 
 // visibleMarks are those that touch the window, in order of time.
-func (a Axes) visibleMarks(marks []loadtest.Mark) []loadtest.Mark {
-	visible := slices.DeleteFunc(slices.Clone(marks), func(m loadtest.Mark) bool {
+func (a Axes) visibleMarks(marks []run.Mark) []run.Mark {
+	visible := slices.DeleteFunc(slices.Clone(marks), func(m run.Mark) bool {
 		return m.StartMS > a.toMS || max(m.StartMS, m.EndMS) < a.fromMS
 	})
-	slices.SortStableFunc(visible, func(a, b loadtest.Mark) int { return cmp.Compare(a.StartMS, b.StartMS) })
+	slices.SortStableFunc(visible, func(a, b run.Mark) int { return cmp.Compare(a.StartMS, b.StartMS) })
 	return visible
 }
 
 // drawMarks shades each band through all panels and labels it above them.
 // Where labels crowd, the latest marks keep theirs.
-func (f *Figure) drawMarks(marks []loadtest.Mark, rows int, panels ...panel) {
+func (f *Figure) drawMarks(marks []run.Mark, rows int, panels ...panel) {
 	first, last := panels[0], panels[len(panels)-1]
 	freeUntil := slices.Repeat([]float64{f.width}, rows)
 	var edges [][]point

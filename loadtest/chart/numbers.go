@@ -7,7 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // Number writes v as the charts do: whole numbers in full, with thousands
@@ -15,7 +15,7 @@ import (
 func Number(v float64) string {
 	switch {
 	case !finite(v):
-		return loadtest.Unknown
+		return run.Unknown
 	case math.Abs(v) >= 100:
 		return humanize.Commaf(math.Round(v))
 	}
@@ -35,7 +35,7 @@ func Count(n int64, singular string) string {
 func Millis(ms float64) string {
 	switch {
 	case !finite(ms):
-		return loadtest.Unknown
+		return run.Unknown
 	case ms >= 1000:
 		return Number(ms/1000) + " s"
 	case ms >= 10:

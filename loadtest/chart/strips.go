@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // Sizes in pixels.
@@ -32,7 +32,7 @@ func DataEdges(width int) (left, right int) {
 
 // Strips draws one arm, with a legend but no title or footer: its requests by
 // outcome, its origin loads in flight and its latency, on one time axis.
-func Strips(arm loadtest.Arm, axes Axes, width int) *Figure {
+func Strips(arm run.Arm, axes Axes, width int) *Figure {
 	left, right := DataEdges(width)
 	pixels := float64(right - left)
 	span := columnSpan(axes.toMS-axes.fromMS, pixels)
@@ -69,7 +69,7 @@ func Strips(arm loadtest.Arm, axes Axes, width int) *Figure {
 // strips is one arm's figure while it is drawn.
 type strips struct {
 	*Figure
-	arm     loadtest.Arm
+	arm     run.Arm
 	columns []column
 	time    scale
 }
@@ -83,9 +83,9 @@ func (s strips) nextPanel(caption string, height float64, up scale) panel {
 
 func (s strips) drawRequests(p panel) {
 	s.grid(p)
-	for i, outcome := range loadtest.Outcomes {
-		floor := func(c column) float64 { return p.y(float64(sum(c.shown, loadtest.Outcomes[:i]...))) }
-		ceiling := func(c column) float64 { return p.y(float64(sum(c.shown, loadtest.Outcomes[:i+1]...))) }
+	for i, outcome := range run.Outcomes {
+		floor := func(c column) float64 { return p.y(float64(sum(c.shown, run.Outcomes[:i]...))) }
+		ceiling := func(c column) float64 { return p.y(float64(sum(c.shown, run.Outcomes[:i+1]...))) }
 		s.layer(p, outcomeColors[outcome], floor, ceiling)
 	}
 	s.dotRareOutcomes(p)
@@ -94,8 +94,8 @@ func (s strips) drawRequests(p panel) {
 // dotRareOutcomes gives each outcome that is hard to see a row of dots at the top.
 func (s strips) dotRareOutcomes(p panel) {
 	y := p.top + 1 + dotSize/2
-	for _, outcome := range slices.Backward(loadtest.Outcomes) {
-		if outcome == loadtest.Hit {
+	for _, outcome := range slices.Backward(run.Outcomes) {
+		if outcome == run.Hit {
 			continue
 		}
 		dots := s.spots(p, y, func(c column) bool {

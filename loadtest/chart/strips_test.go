@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 func TestUnknownLoadsAreNotDrawnAsZero(t *testing.T) {
@@ -24,9 +24,9 @@ func TestOneBurstAndOneErrorSurviveSixHours(t *testing.T) {
 	arm := armOf(6*time.Hour, func(i int) outcomes {
 		switch i {
 		case 100_003:
-			return outcomes{loadtest.Miss: 50}
+			return outcomes{run.Miss: 50}
 		case 100_004: // in the same column as the burst
-			return outcomes{loadtest.Hit: 49, loadtest.ServerError: 1}
+			return outcomes{run.Hit: 49, run.ServerError: 1}
 		}
 		return allHits(i)
 	})
@@ -50,15 +50,15 @@ func TestOneBurstAndOneErrorSurviveSixHours(t *testing.T) {
 }
 
 func TestMergeKeepsPeaks(t *testing.T) {
-	columns := merge([]loadtest.Bucket{
-		{StartMS: 0, Outcomes: outcomes{loadtest.Hit: 90}, InFlight: 7, P50MS: 1, P99MS: 900},
-		{StartMS: 100, Outcomes: outcomes{loadtest.Waited: 40}, InFlight: 2, P50MS: 30, P99MS: 40, Outdated: 1},
-		{StartMS: 200, Outcomes: outcomes{loadtest.Hit: 50}},
+	columns := merge([]run.Bucket{
+		{StartMS: 0, Outcomes: outcomes{run.Hit: 90}, InFlight: 7, P50MS: 1, P99MS: 900},
+		{StartMS: 100, Outcomes: outcomes{run.Waited: 40}, InFlight: 2, P50MS: 30, P99MS: 40, Outdated: 1},
+		{StartMS: 200, Outcomes: outcomes{run.Hit: 50}},
 	}, 200)
 	if len(columns) != 2 {
 		t.Fatalf("got %d columns, want 2", len(columns))
 	}
-	if c := columns[0]; c.shown[loadtest.Waited] != 40 || c.inFlight != 7 || c.p50MS != 30 || c.p99MS != 900 || !c.outdated {
+	if c := columns[0]; c.shown[run.Waited] != 40 || c.inFlight != 7 || c.p50MS != 30 || c.p99MS != 900 || !c.outdated {
 		t.Errorf("the first column lost a peak: %+v", c)
 	}
 }
@@ -66,7 +66,7 @@ func TestMergeKeepsPeaks(t *testing.T) {
 func TestDataEdgesLocateARareOutcomeInAWindow(t *testing.T) {
 	arm := armOf(time.Minute, func(i int) outcomes {
 		if i == 50 || i == 350 {
-			return outcomes{loadtest.Hit: 49, loadtest.Early: 1}
+			return outcomes{run.Hit: 49, run.Early: 1}
 		}
 		return allHits(i)
 	})
@@ -85,20 +85,20 @@ func TestDataEdgesLocateARareOutcomeInAWindow(t *testing.T) {
 
 func TestSharedAxesFitTheLargerArm(t *testing.T) {
 	quiet := armOf(3*time.Second, allHits)
-	busy := armOf(30*time.Second, func(int) outcomes { return outcomes{loadtest.Miss: 400} })
+	busy := armOf(30*time.Second, func(int) outcomes { return outcomes{run.Miss: 400} })
 	wantTexts(t, Strips(quiet, SharedAxes(quiet, busy), 500), "400", "30 s", "1 s")
 }
 
 func TestMarksOutdatedReadsAndUnfinishedBucketsAreNamed(t *testing.T) {
 	arm := armOf(10*time.Second, allHits)
-	arm.Marks = []loadtest.Mark{{Label: "Redis cut", StartMS: 2000, EndMS: 5000}, {Label: "expired", StartMS: 2000, EndMS: 2000}}
+	arm.Marks = []run.Mark{{Label: "Redis cut", StartMS: 2000, EndMS: 5000}, {Label: "expired", StartMS: 2000, EndMS: 2000}}
 	arm.Buckets[30].Outdated = 1
 	arm.Buckets[99].Unfinished = true
 	wantTexts(t, alone(arm), "Redis cut", "expired", "outdated read", "unfinished")
 }
 
 func TestLegendClaimsOnlyCodesThatWereSeen(t *testing.T) {
-	mixed := outcomes{loadtest.Hit: 90, loadtest.Miss: 8, loadtest.ServerError: 2}
+	mixed := outcomes{run.Hit: 90, run.Miss: 8, run.ServerError: 2}
 	for name, c := range map[string]struct {
 		codes map[int]int64
 		want  [3]string
@@ -108,8 +108,8 @@ func TestLegendClaimsOnlyCodesThatWereSeen(t *testing.T) {
 		"absent items":   {map[int]int64{200: 90, 201: 4, 404: 4, 0: 2}, [3]string{"hit", "miss", "error"}},
 		"assorted codes": {map[int]int64{200: 95, 304: 3, 500: 1, 503: 1}, [3]string{"200 hit", "miss", "error"}},
 	} {
-		totals := loadtest.Totals{Codes: c.codes, Outcomes: mixed}
-		got := [3]string{outcomeName(loadtest.Hit, totals), outcomeName(loadtest.Miss, totals), outcomeName(loadtest.ServerError, totals)}
+		totals := run.Totals{Codes: c.codes, Outcomes: mixed}
+		got := [3]string{outcomeName(run.Hit, totals), outcomeName(run.Miss, totals), outcomeName(run.ServerError, totals)}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}

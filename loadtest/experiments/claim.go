@@ -7,7 +7,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
 )
 
 // sprintf separates thousands, as the articles' figures beside ours do.
@@ -23,22 +23,22 @@ type claim struct {
 }
 
 // judged gives the verdict; the format and its arguments say what was measured.
-func (c claim) judged(holds bool, format string, args ...any) loadtest.Claim {
-	judged := loadtest.Claim{
+func (c claim) judged(holds bool, format string, args ...any) finding.Claim {
+	judged := finding.Claim{
 		ID: c.id, Statement: c.statement, Article: c.article, Band: c.band,
-		Measured: sprintf(format, args...), Verdict: loadtest.Reproduced,
+		Measured: sprintf(format, args...), Verdict: finding.Reproduced,
 	}
 	if !holds {
-		judged.Verdict = loadtest.Differs
+		judged.Verdict = finding.Differs
 		judged.Reason = cmp.Or(c.ifDiffers, sprintf("We measured %s, where the band is %s.", judged.Measured, c.band))
 	}
 	return judged
 }
 
 // aboutSpeed withholds a verdict on speed from a run on embedded backends.
-func (r *results) aboutSpeed(claim loadtest.Claim) loadtest.Claim {
+func (r *results) aboutSpeed(claim finding.Claim) finding.Claim {
 	if !r.run.Environment.Real() {
-		claim.Verdict, claim.Reason = loadtest.Inconclusive, "Embedded backends do not have the speed of real ones."
+		claim.Verdict, claim.Reason = finding.Inconclusive, "Embedded backends do not have the speed of real ones."
 	}
 	return claim
 }

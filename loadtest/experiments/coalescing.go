@@ -4,12 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
-
-// lockTTL is the cache package's default, which the instances use.
-const lockTTL = 2 * time.Second
 
 var coalescing = Experiment{
 	Name:     "coalescing",
@@ -51,30 +50,30 @@ var coalescing = Experiment{
 		}
 		// The first request goes to the second instance, which so takes the lock.
 		return t.attackFleet(ctx, pair, plan("holder-killed", cache.Locked, 4*time.Second,
-			func(p *loadtest.Plan) { p.Workload.Rate = 10 },
-			withFaults(loadtest.KillInstance(1, pair[1].Kill).During(250*time.Millisecond, 0))))
+			func(p *armPlan) { p.Workload.Rate = 10 },
+			withFaults(attack.KillInstance(1, pair[1].Kill).During(250*time.Millisecond, 0))))
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		naive, single, perInstance, lock := r.value("naive"), r.value("singleflight"), r.value("singleflight_fleet"), r.value("lock_fleet")
 		locked, killed := r.arm("locked").all(), r.arm("holder-killed")
 		var longestWait float64
 		for _, b := range killed.Buckets {
 			longestWait = max(longestWait, b.P99MS/1000)
 		}
-		limit := 1.2 * (lockTTL + killed.Settings.LoadTime).Seconds()
-		tookOver := killed.loads() >= 2 && killed.steady().count(loadtest.ServerError) == 0
-		return loadtest.Finding{
+		limit := 1.2 * (killed.options().LockTTL + killed.Settings.LoadTime).Seconds()
+		tookOver := killed.loads() >= 2 && killed.steady().count(run.ServerError) == 0
+		return finding.Finding{
 			Title: sprintf("Sharing turns %.0f loads into %.0f, but the readers wait", naive, single),
 			Why: sprintf("Singleflight shares a load inside one process, so a fleet still loads once per instance. A lock in Redis shares it across the fleet. "+
 				"Neither makes the item arrive sooner: under the first article's load, %.0f%% of locked's requests waited. "+
 				"If the holder dies, the others wait until its lock expires; the errors in that plot are the requests that the killed process had open.",
-				100*ratio(locked.count(loadtest.Waited), locked.count())),
+				100*ratio(locked.count(run.Waited), locked.count())),
 			Strips: []string{"locked", "holder-killed"},
-			Bars: []loadtest.Bars{bars("Loads of one cold item that takes 50 ms", "loads",
+			Bars: []finding.Bars{bars("Loads of one cold item that takes 50 ms", "loads",
 				bar("simple, 100 readers", naive), bar("singleflight, 100 readers", single),
 				bar("singleflight, 50 instances", perInstance), bar("locked, 50 instances", lock))},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "naive-100", statement: "100 simultaneous readers all load", article: "100 loads", band: "95 to 100"}.
 					judged(between(naive, 95, 100), "%.0f loads", naive),
 				claim{id: "singleflight-1", statement: "Singleflight makes that one load", article: "1 load", band: "1"}.

@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -26,23 +28,23 @@ var coherent = Experiment{
 		if err != nil {
 			return err
 		}
-		var calm, troubled []loadtest.Plan
+		var calm, troubled []armPlan
 		for _, strategy := range coherentRivals {
 			calm = append(calm, plan(string(strategy), strategy, t.seconds(30, 10)))
 		}
 		tick, kill := t.seconds(1.5, 0.5), sync.OnceValue(instances[2].Kill)
 		for _, strategy := range coherentFaultRivals {
 			troubled = append(troubled, plan(string(strategy)+"-faults", strategy, 20*tick,
-				func(p *loadtest.Plan) {
+				func(p *armPlan) {
 					p.Settings.LoadTime, p.Workload.Keys, p.Workload.Writes = 20*time.Millisecond, 10, 0.02
 				},
 				withFaults(
-					loadtest.CutRedis().On(0).During(2*tick, 2*tick),
-					loadtest.FreezeRedis().During(6*tick, tick),
-					loadtest.DelayRedis(20*time.Millisecond).During(9*tick, tick),
-					loadtest.EmptyCache().On(0).During(12*tick, 0),
-					loadtest.SlowDatabase(200*time.Millisecond).During(15*tick, tick),
-					loadtest.KillInstance(2, kill).During(18*tick, 0),
+					attack.CutRedis().On(0).During(2*tick, 2*tick),
+					attack.FreezeRedis().During(6*tick, tick),
+					attack.DelayRedis(20*time.Millisecond).During(9*tick, tick),
+					attack.EmptyCache().On(0).During(12*tick, 0),
+					attack.SlowDatabase(200*time.Millisecond).During(15*tick, tick),
+					attack.KillInstance(2, kill).During(18*tick, 0),
 				)))
 		}
 		if err := t.attackFleet(ctx, instances, calm...); err != nil {
@@ -51,19 +53,19 @@ var coherent = Experiment{
 		return t.attackFleet(ctx, instances, troubled...)
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		loads, delayed := bars("Origin loads, three instances", "loads"), bars("Waits after the first second", "requests")
 		for _, strategy := range coherentRivals {
 			a := r.arm(string(strategy))
-			slow := []loadtest.Outcome{loadtest.Miss, loadtest.Waited, loadtest.Bypass}
+			slow := []run.Outcome{run.Miss, run.Waited, run.Bypass}
 			if strategy == cache.Probabilistic {
-				slow = append(slow, loadtest.Early) // it refreshes inside the request
+				slow = append(slow, run.Early) // it refreshes inside the request
 			}
 			loads.Bars = append(loads.Bars, bar(a.Name, a.loads()))
 			delayed.Bars = append(delayed.Bars, bar(a.Name, a.during(time.Second, math.MaxInt64).count(slow...)))
 		}
 		troubled, layered := r.arm("coherent-faults"), r.arm("layered-faults")
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("Coherent: %.0f loads, %.0f waits after the first second, and %.0f outdated reads under faults",
 				loads.Bars[0].Value, delayed.Bars[0].Value, troubled.outdated()),
 			Why: sprintf("Each instance answers from memory under a short lease, and one of them refreshes the item for all shortly before each TTL ends. "+
@@ -73,7 +75,7 @@ var coherent = Experiment{
 				"and about one lease of 1 s when an instance falls silent. The errors are writes that could not be confirmed while Redis was out of reach.",
 				layered.outdated(), troubled.Totals.Writes.P50MS, layered.Totals.Writes.P50MS),
 			Strips: []string{"coherent", "hybrid", "coherent-faults", "layered-faults"},
-			Bars:   []loadtest.Bars{loads, delayed},
+			Bars:   []finding.Bars{loads, delayed},
 		}
 	},
 }

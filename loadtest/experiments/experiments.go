@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // Experiment asks one question.
@@ -22,7 +23,7 @@ type Experiment struct {
 	// measure fills in the trial's Run.
 	measure func(ctx context.Context, t *trial) error
 	// judge sees nothing but the saved Run, so a report can be rebuilt from it.
-	judge func(r *results) loadtest.Finding
+	judge func(r *results) finding.Finding
 }
 
 // All lists the experiments in the order of the report.
@@ -48,48 +49,48 @@ func Select(names ...string) ([]Experiment, error) {
 }
 
 // Judge gives the finding of each run, in the report's order.
-func Judge(runs ...*loadtest.Run) (findings []loadtest.Finding, err error) {
-	for _, run := range runs {
-		if _, err := Select(run.Experiment); err != nil {
+func Judge(runs ...*run.Run) (findings []finding.Finding, err error) {
+	for _, measured := range runs {
+		if _, err := Select(measured.Experiment); err != nil {
 			return nil, err
 		}
 	}
 	for _, e := range All() {
-		for _, run := range runs {
-			if run.Experiment == e.Name {
-				findings = append(findings, e.finding(run))
+		for _, measured := range runs {
+			if measured.Experiment == e.Name {
+				findings = append(findings, e.finding(measured))
 			}
 		}
 	}
 	return findings, nil
 }
 
-func (e Experiment) finding(run *loadtest.Run) loadtest.Finding {
-	r := &results{run: run}
-	finding := e.judge(r)
-	finding.Run, finding.Question = run, e.Question
+func (e Experiment) finding(measured *run.Run) finding.Finding {
+	r := &results{run: measured}
+	found := e.judge(r)
+	found.Run, found.Question = measured, e.Question
 
 	doubt := ""
 	switch {
-	case run.Interrupted || r.incomplete:
+	case measured.Interrupted || r.incomplete:
 		doubt = "The run ended before it had measured this."
-		finding.Title, finding.Bars, finding.Curves = "Not measured to the end", nil, nil
-	case Lagged(run):
+		found.Title, found.Bars, found.Curves = "Not measured to the end", nil, nil
+	case Lagged(measured):
 		doubt = "The generator lagged, so the traffic was not as planned."
 	default:
-		return finding
+		return found
 	}
-	for i := range finding.Claims {
-		claim := &finding.Claims[i]
-		claim.Verdict, claim.Reason = loadtest.Inconclusive, doubt
-		if run.Interrupted || r.incomplete {
+	for i := range found.Claims {
+		claim := &found.Claims[i]
+		claim.Verdict, claim.Reason = finding.Inconclusive, doubt
+		if measured.Interrupted || r.incomplete {
 			claim.Measured = "not measured"
 		}
 	}
-	return finding
+	return found
 }
 
 // Lagged reports whether the generator fell behind in any arm.
-func Lagged(run *loadtest.Run) bool {
-	return slices.ContainsFunc(run.Arms, func(arm loadtest.Arm) bool { return arm.Totals.Lagged })
+func Lagged(measured *run.Run) bool {
+	return slices.ContainsFunc(measured.Arms, func(arm run.Arm) bool { return arm.Totals.Lagged })
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/experiments"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
@@ -26,37 +27,37 @@ var claimIDs = strings.Fields(`
 	memory-beats-database json-in-redis-gains-little hybrid-near-memory
 	memory-goes-outdated hybrid-stays-current hybrid-without-redis memory-per-instance`)
 
-func claimsOf(t *testing.T, runs ...*loadtest.Run) (claims []loadtest.Claim) {
+func claimsOf(t *testing.T, runs ...*run.Run) (claims []finding.Claim) {
 	t.Helper()
 	findings, err := experiments.Judge(runs...)
 	testbed.Must(t, err)
-	for _, finding := range findings {
-		claims = append(claims, finding.Claims...)
+	for _, found := range findings {
+		claims = append(claims, found.Claims...)
 	}
 	return claims
 }
 
-func measure(t *testing.T, backends *storage.Backends, names ...string) (runs []*loadtest.Run) {
+func measure(t *testing.T, backends *storage.Backends, names ...string) (runs []*run.Run) {
 	t.Helper()
 	chosen, err := experiments.Select(names...)
 	testbed.Must(t, err)
 	for _, e := range chosen {
-		run, err := experiments.Lab{Backends: backends, Quick: true}.Run(t.Context(), e)
+		measured, err := experiments.Lab{Backends: backends, Quick: true}.Run(t.Context(), e)
 		testbed.Must(t, err)
-		runs = append(runs, run)
+		runs = append(runs, measured)
 	}
 	return runs
 }
 
 func TestNothingMeasuredLeavesEveryClaimInconclusive(t *testing.T) {
-	var runs []*loadtest.Run
+	var runs []*run.Run
 	for _, e := range experiments.All() {
-		runs = append(runs, &loadtest.Run{Experiment: e.Name})
+		runs = append(runs, &run.Run{Experiment: e.Name})
 	}
 	var ids []string
 	for _, claim := range claimsOf(t, runs...) {
 		ids = append(ids, claim.ID)
-		testbed.Equal(t, claim.ID, claim.Verdict, loadtest.Inconclusive)
+		testbed.Equal(t, claim.ID, claim.Verdict, finding.Inconclusive)
 	}
 	if !slices.Equal(ids, claimIDs) {
 		t.Errorf("the claims are %v, want %v", ids, claimIDs)
@@ -67,7 +68,7 @@ func TestNothingMeasuredLeavesEveryClaimInconclusive(t *testing.T) {
 func TestUntimedExperimentsReproduce(t *testing.T) {
 	testbed.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
 		for _, claim := range claimsOf(t, measure(t, testbed.Open(t, addresses), "races", "resharding")...) {
-			testbed.Equal(t, claim.ID+" with "+claim.Measured, claim.Verdict, loadtest.Reproduced)
+			testbed.Equal(t, claim.ID+" with "+claim.Measured, claim.Verdict, finding.Reproduced)
 		}
 	})
 }
@@ -77,7 +78,7 @@ func TestABrokenStrategyChangesTheVerdict(t *testing.T) {
 	backends.Redis.AddHook(neverRevoke{})
 	var differing []string
 	for _, claim := range claimsOf(t, measure(t, backends, "races")...) {
-		if claim.Verdict == loadtest.Differs {
+		if claim.Verdict == finding.Differs {
 			differing = append(differing, claim.ID)
 			testbed.Contains(t, claim.Reason, "cache 100, database 120")
 		}

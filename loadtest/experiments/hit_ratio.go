@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -14,8 +15,8 @@ var hitRatio = Experiment{
 	Takes:    21 * time.Second, TakesQuick: 11 * time.Second,
 
 	measure: func(ctx context.Context, t *trial) error {
-		missing := func(name string, share float64) loadtest.Plan {
-			return plan(name, cache.Simple, t.seconds(20, 10), func(p *loadtest.Plan) {
+		missing := func(name string, share float64) armPlan {
+			return plan(name, cache.Simple, t.seconds(20, 10), func(p *armPlan) {
 				p.Settings.TTL, p.Settings.LoadTime, p.Settings.Warm = time.Hour, 100*time.Millisecond, 1
 				p.Workload.Rate, p.Workload.Absent = 1500, share
 			})
@@ -23,27 +24,27 @@ var hitRatio = Experiment{
 		return t.attack(ctx, 1, missing("all-hits", 0), missing("99-percent", 0.01), missing("95-percent", 0.05))
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		high, low := r.arm("99-percent"), r.arm("95-percent")
 		factor := ratio(low.all().loads(), high.all().loads())
 		cacheMS := r.arm("all-hits").Totals.Steady.MeanMS
 		predicted := func(a arm) float64 {
-			return cacheMS + ratio(a.steady().count(loadtest.Miss), a.steady().count())*a.Settings.LoadTime.Seconds()*1000
+			return cacheMS + ratio(a.steady().count(run.Miss), a.steady().count())*a.Settings.LoadTime.Seconds()*1000
 		}
 		highMS, lowMS := high.Totals.Steady.MeanMS, low.Totals.Steady.MeanMS
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("Losing four points of hit ratio puts %.1f times the load on the database", factor),
 			Why: "The database sees only the misses, so going from 1% of them to 5% multiplies its work, while the mean latency moves by a few milliseconds. " +
 				"The misses here are ids that are never cached, spaced evenly among the hits. " +
 				"The article has 50,000 requests a second and a 20 ms database; this has 1,500 and 100 ms, which keeps the database's part of the mean above the machine's noise.",
-			Bars: []loadtest.Bars{
+			Bars: []finding.Bars{
 				bars("Load on the database", "loads per second",
 					bar("99% hits", ratio(high.all().loads(), high.all().seconds())), bar("95% hits", ratio(low.all().loads(), low.all().seconds()))),
 				bars("Mean latency", "ms",
 					bar("99% hits, measured", highMS), bar("99% hits, by the formula", predicted(high)),
 					bar("95% hits, measured", lowMS), bar("95% hits, by the formula", predicted(low))),
 			},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "fivefold", statement: "From 99% to 95% hits, the database's load grows fivefold", article: "5 ×", band: "4.5 to 5.5"}.
 					judged(between(factor, 4.5, 5.5), "%.2f ×", factor),
 				r.aboutSpeed(claim{id: "latency-formula", statement: "Mean latency is the cache's plus the misses' share of the database's", article: "t_cache + (1 − h) × t_db", band: "± 20%"}.

@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -38,7 +39,7 @@ var hotKey = Experiment{
 		)
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		served, redisReads, expected := r.value("served_per_second"), r.value("redis_reads_per_second"), hotInstances/hotLocalTTL.Seconds()
 		hottest := func(name string) float64 { return 100 * slices.Max(r.series(name)) / hotReads }
 		copies, tagged := hottest("copies"), hottest("tagged")
@@ -47,13 +48,13 @@ var hotKey = Experiment{
 		for i, reads := range r.series("copies") {
 			spread.Bars = append(spread.Bars, bar(fmt.Sprint("shard ", i+1), 100*reads/hotReads))
 		}
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("Local copies turn %.0f reads a second into %.0f at Redis; eight copies leave %.0f%% on the hottest shard", served, redisReads, copies),
 			Why: "Shards spread keys, not requests, so a hot key stays on one server. A short local copy is the strongest cure: each of 50 instances asks Redis once a second. " +
 				"Copies under different names land on shards by chance, so some shards get several and some none. " +
 				"With the key in braces, all copies hash alike; the eight servers here are sharded by the client, which follows Redis Cluster's rule for braces.",
-			Bars: []loadtest.Bars{spread},
-			Claims: []loadtest.Claim{
+			Bars: []finding.Bars{spread},
+			Claims: []finding.Claim{
 				claim{id: "local-cache", statement: "Local copies leave instances ÷ local TTL reads a second", article: "about 50 a second", band: "within 2 ×"}.
 					judged(between(redisReads, expected/2, expected*2), "%.0f a second", redisReads),
 				claim{id: "copies", statement: "Eight copies spread a key over eight shards, unevenly", article: "the hottest takes 37%", band: "12% to 51%"}.
@@ -85,7 +86,7 @@ func readSteadily(ctx context.Context, caches []*storage.ItemCache, key string, 
 	err = together(len(caches), func(i int) (err error) {
 		for ; err == nil && time.Since(began) < length; count.Add(1) {
 			if _, _, err = caches[i].Get(ctx, key); err == nil {
-				err = loadtest.Sleep(ctx, gap)
+				err = attack.Sleep(ctx, gap)
 			}
 		}
 		return err

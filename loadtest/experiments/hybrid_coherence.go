@@ -6,7 +6,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
 )
@@ -18,39 +20,39 @@ var hybridCoherence = Experiment{
 
 	measure: func(ctx context.Context, t *trial) error {
 		length := t.seconds(8, 5)
-		quickLoads := func(p *loadtest.Plan) { p.Settings.LoadTime, p.Workload.Keys = 20*time.Millisecond, 10 }
-		written := func(p *loadtest.Plan) { p.Workload.Writes = 0.02 }
+		quickLoads := func(p *armPlan) { p.Settings.LoadTime, p.Workload.Keys = 20*time.Millisecond, 10 }
+		written := func(p *armPlan) { p.Workload.Writes = 0.02 }
 		err := t.attack(ctx, 3,
 			plan("memory", cache.Memory, length, quickLoads, written),
 			plan("hybrid", cache.Hybrid, length, quickLoads, written),
-			plan("hybrid-redis-cut", cache.Hybrid, length, quickLoads, withFaults(loadtest.CutRedis().During(length/4, length/3))))
+			plan("hybrid-redis-cut", cache.Hybrid, length, quickLoads, withFaults(attack.CutRedis().During(length/4, length/3))))
 		if err != nil {
 			return err
 		}
 		return weighInstances(ctx, t)
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		memory, hybrid, cut := r.arm("memory"), r.arm("hybrid"), r.arm("hybrid-redis-cut").all()
-		failed, bypassed := cut.count(loadtest.ServerError), cut.count(loadtest.Bypass)
+		failed, bypassed := cut.count(run.ServerError), cut.count(run.Bypass)
 		heap := r.series("heap_mb")
 		held, grows := bars("Memory for the same 20 large items", "MB"), len(heap) > 1
 		for i, megabytes := range heap {
 			held.Bars = append(held.Bars, bar(fmt.Sprint("instances: ", i+1), megabytes))
 			grows = grows && (i == 0 || megabytes > heap[i-1])
 		}
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("Plain memory gave %.0f outdated reads, and hybrid %.0f", memory.outdated(), hybrid.outdated()),
 			Why: "A read is outdated if it returns an older version than a write that was acknowledged before the read was sent. " +
 				"With plain memory a write reaches one instance of three, and the others keep their copy until the TTL. " +
 				"Hybrid checks a UUID in Redis on every read. When it cannot, it trusts nothing and reads the database. Each instance pays for its own copy of every object.",
 			Strips: []string{"memory", "hybrid", "hybrid-redis-cut"},
-			Bars:   []loadtest.Bars{held},
-			Claims: []loadtest.Claim{
+			Bars:   []finding.Bars{held},
+			Claims: []finding.Claim{
 				claim{id: "memory-goes-outdated", statement: "Plain memory fails on several instances", article: "cannot be used", band: "over 0 outdated reads"}.
 					judged(memory.outdated() > 0, "%.0f outdated reads, up to %.1f s old", memory.outdated(), memory.Totals.OutdatedAgeMS/1000),
 				claim{id: "hybrid-stays-current", statement: "Hybrid stays current", article: "never outdated", band: "0 outdated reads"}.
-					judged(hybrid.outdated() == 0 && hybrid.all().count(loadtest.Write) > 0, "%.0f outdated reads, with %.0f writes", hybrid.outdated(), hybrid.all().count(loadtest.Write)),
+					judged(hybrid.outdated() == 0 && hybrid.all().count(run.Write) > 0, "%.0f outdated reads, with %.0f writes", hybrid.outdated(), hybrid.all().count(run.Write)),
 				claim{id: "hybrid-without-redis", statement: "Without Redis it is slower but still serves", article: "served from the database", band: "0 errors"}.
 					judged(failed == 0 && bypassed > 0, "%.0f errors; %.0f reads from the database", failed, bypassed),
 				claim{id: "memory-per-instance", statement: "Each instance holds its own copy", article: "more memory", band: "grows with instances"}.

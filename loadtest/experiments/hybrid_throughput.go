@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -22,10 +24,10 @@ var hybridThroughput = Experiment{
 		}
 		// round records an arm's steady rate, and keeps the arm of its first round.
 		round := func(name string, strategy cache.Strategy, codec string, length time.Duration) error {
-			arms, err := loadtest.Attack(ctx, plan(name, strategy, length, func(p *loadtest.Plan) {
+			arms, err := attack.SideBySide(ctx, plan(name, strategy, length, func(p *armPlan) {
 				p.Settings.TTL, p.Settings.LoadTime, p.Settings.Warm, p.Settings.Codec = time.Hour, 0, 1, codec
-				p.Workload.Clients, p.Workload.Large, p.Targets = 1000, true, instance.URLs()
-			}))
+				p.Workload.Clients, p.Workload.Large = 1000, true
+			}).on(instance))
 			if err = errors.Join(err, ctx.Err()); err != nil {
 				return err
 			}
@@ -33,7 +35,7 @@ var hybridThroughput = Experiment{
 				t.run.Arms = append(t.run.Arms, arms...)
 			}
 			steady := arm{arms[0]}.steady()
-			t.run.Series[name] = append(t.run.Series[name], ratio(steady.count()-steady.count(loadtest.ServerError, loadtest.GeneratorError), steady.seconds()))
+			t.run.Series[name] = append(t.run.Series[name], ratio(steady.count()-steady.count(run.ServerError, run.GeneratorError), steady.seconds()))
 			return nil
 		}
 		slow := t.seconds(5, 3)
@@ -58,8 +60,8 @@ var hybridThroughput = Experiment{
 		return err
 	},
 
-	judge: func(r *results) loadtest.Finding {
-		rate := func(name string) float64 { return loadtest.Median(r.series(name)) }
+	judge: func(r *results) finding.Finding {
+		rate := func(name string) float64 { return run.Median(r.series(name)) }
 		memory, database := rate("memory"), rate("database")
 		json, fastJSON := 100*ratio(rate("json-in-redis"), memory), 100*ratio(rate("fast-json-in-redis"), memory)
 		memories, hybrids := r.series("memory"), r.series("hybrid")
@@ -67,16 +69,16 @@ var hybridThroughput = Experiment{
 		for i := range min(len(memories), len(hybrids)) {
 			shares = append(shares, 100*ratio(hybrids[i], memories[i]))
 		}
-		hybrid := loadtest.Median(shares)
-		return loadtest.Finding{
+		hybrid := run.Median(shares)
+		return finding.Finding{
 			Title: sprintf("Hybrid reaches %.0f%% of plain memory; JSON in Redis reaches %.0f%%", hybrid, max(json, fastJSON)),
 			Why: "A value in Redis must be sent and decoded for every read, which for a large object costs about as much as the database. " +
 				"Hybrid keeps the decoded object in memory and asks Redis only whether it is current; readers who arrive together share that round trip. " +
 				"Its share is the median of alternated rounds. The generator runs on the same machine and takes much of it, which lowers the fast arms' rates and narrows their gap.",
-			Bars: []loadtest.Bars{bars("Answers per second, 1,000 clients", "req/s",
+			Bars: []finding.Bars{bars("Answers per second, 1,000 clients", "req/s",
 				bar("database", database), bar("JSON in Redis", rate("json-in-redis")), bar("JSON in Redis, fast decoder", rate("fast-json-in-redis")),
 				bar("hybrid", rate("hybrid")), bar("memory", memory))},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				r.aboutSpeed(claim{id: "memory-beats-database", statement: "Memory is several times faster than the database", article: "3,500 → 20,000 req/s: 5.7 ×", band: "3 × or more"}.
 					judged(ratio(memory, database) >= 3, "%.0f → %.0f req/s: %.0f ×", database, memory, ratio(memory, database))),
 				r.aboutSpeed(claim{id: "json-in-redis-gains-little", statement: "JSON in Redis gains little, even with a faster codec", article: "far from memory", band: "under 25% of memory"}.

@@ -5,7 +5,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -16,8 +17,8 @@ var jitter = Experiment{
 
 	measure: func(ctx context.Context, t *trial) error {
 		t.run.Values["peak_plain"], t.run.Values["peak_jittered"] = peakExpiries(0), peakExpiries(0.1)
-		warmed := func(name string, jitter float64) loadtest.Plan {
-			return plan(name, cache.Singleflight, t.seconds(8, 6), func(p *loadtest.Plan) {
+		warmed := func(name string, jitter float64) armPlan {
+			return plan(name, cache.Singleflight, t.seconds(8, 6), func(p *armPlan) {
 				p.Settings.LoadTime, p.Settings.Jitter, p.Settings.Warm = 20*time.Millisecond, jitter, 100
 				p.Workload.Rate, p.Workload.Keys = 1000, 100
 			})
@@ -25,16 +26,16 @@ var jitter = Experiment{
 		return t.attack(ctx, 1, warmed("no-jitter", 0), warmed("jitter", 0.5))
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		plain, jittered := r.value("peak_plain"), r.value("peak_jittered")
-		livePeak := func(name string) float64 { return r.arm(name).steady().peakLoads(loadtest.BucketWidth) }
-		return loadtest.Finding{
+		livePeak := func(name string) float64 { return r.arm(name).steady().peakLoads(run.BucketWidth) }
+		return finding.Finding{
 			Title: sprintf("10%% of jitter cuts the peak from %.0f expiries a second to %.0f", plain, jittered),
 			Why: sprintf("After a warm-up or a restart every key has the same deadline. A random spread on each TTL pulls those deadlines apart. "+
 				"The verdict applies the product's jitter to 100,000 TTLs of an hour. The plots show it live, scaled to 100 items, a 3 s TTL and a spread of 50%%: "+
 				"the worst 100 ms had %.0f loads without jitter and %.0f with it.", livePeak("no-jitter"), livePeak("jitter")),
 			Strips: []string{"no-jitter", "jitter"},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "expiry-peak", statement: "± 10% on a 1 h TTL flattens 100,000 expiries", article: "100,000 → 177 a second", band: "164 to 210"}.
 					judged(between(jittered, 164, 210), "%.0f → %.0f a second", plain, jittered),
 			},

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 )
@@ -22,32 +23,32 @@ type Lab struct {
 }
 
 // Run measures one experiment. If ctx ends, the Run holds what was measured.
-func (l Lab) Run(ctx context.Context, e Experiment) (*loadtest.Run, error) {
+func (l Lab) Run(ctx context.Context, e Experiment) (*run.Run, error) {
 	words := []string{"reproduce", e.Name}
 	if l.Quick {
 		words = append(words, "--quick")
 	}
-	run := loadtest.NewRun(loadtest.Command(words...), l.Backends.Environment)
-	run.Experiment, run.Quick = e.Name, l.Quick
-	run.Values, run.Series = map[string]float64{}, map[string][]float64{}
+	measured := run.New(attack.Command(words...), run.Environment(l.Backends.Environment))
+	measured.Experiment, measured.Quick = e.Name, l.Quick
+	measured.Values, measured.Series = map[string]float64{}, map[string][]float64{}
 
-	t := &trial{Lab: l, run: run}
+	t := &trial{Lab: l, run: measured}
 	defer func() {
 		for _, cleanUp := range slices.Backward(t.cleanUps) {
 			cleanUp()
 		}
 	}()
 	err := e.measure(ctx, t)
-	if run.Interrupted = ctx.Err() != nil; err != nil && !run.Interrupted {
+	if measured.Interrupted = ctx.Err() != nil; err != nil && !measured.Interrupted {
 		return nil, fmt.Errorf("experiment %s: %w", e.Name, err)
 	}
-	return run, nil
+	return measured, nil
 }
 
 // trial is one experiment being measured. What it starts ends with it.
 type trial struct {
 	Lab
-	run      *loadtest.Run
+	run      *run.Run
 	cleanUps []func()
 }
 
@@ -72,14 +73,14 @@ func (t *trial) fleet(ctx context.Context, instances int, gutter string) (fleet.
 	t.atEnd(started.Stop)
 	// New processes would otherwise open their database connections in the first
 	// burst, and stall a small machine just when it is being measured.
-	_, err = loadtest.Attack(ctx, plan("connect", cache.Direct, 400*time.Millisecond, func(p *loadtest.Plan) {
-		p.Settings.LoadTime, p.Workload.Clients, p.Targets = 0, 64*instances, started.URLs()
-	}))
+	_, err = attack.SideBySide(ctx, plan("connect", cache.Direct, 400*time.Millisecond, func(p *armPlan) {
+		p.Settings.LoadTime, p.Workload.Clients = 0, 64*instances
+	}).on(started))
 	return started, err
 }
 
 // attack runs plans side by side on a new fleet, and records their arms.
-func (t *trial) attack(ctx context.Context, instances int, plans ...loadtest.Plan) error {
+func (t *trial) attack(ctx context.Context, instances int, plans ...armPlan) error {
 	started, err := t.fleet(ctx, instances, "")
 	if err != nil {
 		return err
@@ -87,18 +88,31 @@ func (t *trial) attack(ctx context.Context, instances int, plans ...loadtest.Pla
 	return t.attackFleet(ctx, started, plans...)
 }
 
-func (t *trial) attackFleet(ctx context.Context, instances fleet.Fleet, plans ...loadtest.Plan) error {
-	for i := range plans {
-		plans[i].Targets = instances.URLs()
+func (t *trial) attackFleet(ctx context.Context, instances fleet.Fleet, plans ...armPlan) error {
+	var placed []attack.Plan
+	for _, p := range plans {
+		placed = append(placed, p.on(instances))
 	}
-	arms, err := loadtest.Attack(ctx, plans...)
+	arms, err := attack.SideBySide(ctx, placed...)
 	t.run.Arms = append(t.run.Arms, arms...)
 	return err
 }
 
+// armPlan is one arm of an experiment, before the instances that it will load exist.
+type armPlan struct {
+	attack.Setup
+	Name     string
+	Workload run.Workload
+}
+
+func (p armPlan) on(instances fleet.Fleet) attack.Plan {
+	p.Instances = instances.URLs()
+	return attack.Plan{Name: p.Name, Target: attack.NewStrategy(p.Setup), Workload: p.Workload}
+}
+
 // plan is the first article's load for the given time, with any changes.
-func plan(name string, strategy cache.Strategy, duration time.Duration, changes ...func(*loadtest.Plan)) loadtest.Plan {
-	p := loadtest.Plan{Name: name, Strategy: strategy, Settings: storage.DefaultSettings(), Workload: loadtest.DefaultWorkload()}
+func plan(name string, strategy cache.Strategy, duration time.Duration, changes ...func(*armPlan)) armPlan {
+	p := armPlan{Name: name, Setup: attack.Setup{Strategy: strategy, Settings: run.DefaultSettings()}, Workload: run.DefaultWorkload()}
 	p.Workload.Duration = duration
 	for _, change := range changes {
 		change(&p)
@@ -106,6 +120,6 @@ func plan(name string, strategy cache.Strategy, duration time.Duration, changes 
 	return p
 }
 
-func withFaults(faults ...loadtest.Fault) func(*loadtest.Plan) {
-	return func(p *loadtest.Plan) { p.Faults = append(p.Faults, faults...) }
+func withFaults(faults ...attack.Fault) func(*armPlan) {
+	return func(p *armPlan) { p.Faults = append(p.Faults, faults...) }
 }

@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -38,7 +39,7 @@ var layers = Experiment{
 		changed, wait := time.Now(), layersRedisTTL*85/100
 		t.run.Values["unseen"] = 0
 		for ; time.Since(changed) < 2*(layersRedisTTL+layersLocalTTL); wait = 5 * time.Millisecond {
-			if err := loadtest.Sleep(ctx, wait); err != nil {
+			if err := attack.Sleep(ctx, wait); err != nil {
 				return err
 			}
 			asked := time.Since(changed)
@@ -50,15 +51,15 @@ var layers = Experiment{
 		return nil
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		unseen, larger, both := r.value("unseen"), layersRedisTTL.Seconds(), (layersRedisTTL + layersLocalTTL).Seconds()
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("TTLs of 2 s and 1 s hid a change for %.1f s", unseen),
 			Why: "A local copy starts its own TTL when it is taken, however old the value in Redis already is. " +
 				"So the worst case is the sum of the layers' TTLs, not the largest. The article's 300 s and 5 s are scaled here to 2 s and 1 s.",
-			Bars: []loadtest.Bars{bars("How long the old value was served", "s",
+			Bars: []finding.Bars{bars("How long the old value was served", "s",
 				bar("local TTL", layersLocalTTL.Seconds()), bar("Redis TTL", larger), bar("measured", unseen), bar("sum of both", both))},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "staleness-adds", statement: "The staleness of layers adds up", article: "5 s + 300 s = 305 s", band: "over the larger TTL, at most the sum"}.
 					judged(unseen > larger && unseen <= both, "%.2f s, with 1 s + 2 s", unseen),
 			},

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -26,45 +28,45 @@ var outage = Experiment{
 		if err != nil {
 			return err
 		}
-		cutOff := func(name string, changes ...func(*loadtest.Plan)) loadtest.Plan {
+		cutOff := func(name string, changes ...func(*armPlan)) armPlan {
 			p := plan(name, cache.Simple, t.seconds(8, 6), changes...)
 			p.Settings.TTL, p.Settings.LoadTime, p.Settings.Warm, p.Workload.Keys = time.Minute, 50*time.Millisecond, 10, 10
-			p.Faults = append(p.Faults, loadtest.CutRedis().During(1500*time.Millisecond, t.seconds(3, 2)))
+			p.Faults = append(p.Faults, attack.CutRedis().During(1500*time.Millisecond, t.seconds(3, 2)))
 			p.NoGutter = name != "gutter"
 			return p
 		}
-		finite := withFaults(loadtest.FiniteDatabase(10))
+		finite := withFaults(attack.FiniteDatabase(10))
 		err = t.attackFleet(ctx, instance, cutOff("redis-cut"), cutOff("gutter"), cutOff("no-limit", finite),
-			cutOff("limit", finite, func(p *loadtest.Plan) { p.Settings.OriginLimit = 10 }))
+			cutOff("limit", finite, func(p *armPlan) { p.Settings.OriginLimit = 10 }))
 		if err != nil {
 			return err
 		}
-		restarted := func(name string, warm int) loadtest.Plan {
-			return plan(name, cache.Simple, t.seconds(3, 2), func(p *loadtest.Plan) {
+		restarted := func(name string, warm int) armPlan {
+			return plan(name, cache.Simple, t.seconds(3, 2), func(p *armPlan) {
 				p.Settings.TTL, p.Settings.Warm, p.Workload.Rate, p.Workload.Keys = time.Minute, warm, 1000, 100
 			})
 		}
 		return t.attackFleet(ctx, instance, restarted("cold-start", 0), restarted("warm-start", 100))
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		cut := r.arm("redis-cut").duringMark()
 		share := 100 * ratio(cut.loads(), cut.count())
 		spared := ratio(cut.loads(), r.arm("gutter").duringMark().loads())
 		answered := func(name string) float64 {
-			quick := slices.DeleteFunc(r.arm(name).duringMark(), func(b loadtest.Bucket) bool { return b.P99MS > float64(inTime.Milliseconds()) })
-			return quick.count() - quick.count(loadtest.ServerError, loadtest.GeneratorError)
+			quick := slices.DeleteFunc(r.arm(name).duringMark(), func(b run.Bucket) bool { return b.P99MS > float64(inTime.Milliseconds()) })
+			return quick.count() - quick.count(run.ServerError, run.GeneratorError)
 		}
 		without, with := answered("no-limit"), answered("limit")
 		cold, warm := r.arm("cold-start").peak(), r.arm("warm-start").peak()
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("Without Redis the database takes %.0f%% of the traffic; a gutter cuts that %.0f times", share, spared),
 			Why: "A database that was sized for the misses suddenly gets every request. One that can do 200 loads a second then builds a queue, and soon answers nobody in time; " +
 				"a limit refuses what it cannot do, and the rest stays quick. An answer counts as in time if the p99 of its 100 ms was under 250 ms. " +
 				"A gutter is a small spare cache for the outage. An empty cache is an outage too, unless it is warmed first; the warm-up's own loads count in its peak.",
 			Strips: []string{"redis-cut", "gutter", "no-limit", "limit"},
-			Bars:   []loadtest.Bars{bars("Most loads at once, starting with an empty cache", "loads", bar("traffic at once", cold), bar("warmed first", warm))},
-			Claims: []loadtest.Claim{
+			Bars:   []finding.Bars{bars("Most loads at once, starting with an empty cache", "loads", bar("traffic at once", cold), bar("warmed first", warm))},
+			Claims: []finding.Claim{
 				claim{id: "database-takes-all", statement: "With the cache down the database gets the whole stream", article: "100%", band: "95% or more"}.
 					judged(share >= 95, "%.0f%%", share),
 				claim{id: "limit-protects", statement: "A limit on loads keeps a finite database serving", article: "some fail instead of all", band: "more answers in time than without"}.

@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/finding"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -19,8 +20,8 @@ var penetration = Experiment{
 	Takes:    10 * time.Second, TakesQuick: 7 * time.Second,
 
 	measure: func(ctx context.Context, t *trial) error {
-		absent := func(name string, distinct int, negativeTTL time.Duration, bloom bool) loadtest.Plan {
-			return plan(name, cache.Simple, t.seconds(6, 3), func(p *loadtest.Plan) {
+		absent := func(name string, distinct int, negativeTTL time.Duration, bloom bool) armPlan {
+			return plan(name, cache.Simple, t.seconds(6, 3), func(p *armPlan) {
 				p.Settings.LoadTime, p.Settings.NegativeTTL, p.Settings.Bloom = 5*time.Millisecond, negativeTTL, bloom
 				p.Workload.Absent, p.Workload.AbsentKeys = 1, distinct
 			})
@@ -34,19 +35,19 @@ var penetration = Experiment{
 		return countHidden(ctx, t)
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		reaching := func(name string) float64 { return 100 * ratio(r.arm(name).loads(), r.arm(name).all().count()) }
 		cut := ratio(r.arm("repeated").loads(), r.arm("repeated-negative").loads())
 		bloom, hidden, checked := reaching("new-bloom"), r.value("hidden"), r.value("checked")
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("Negative caching cuts repeated absent ids %.0f times; a Bloom filter lets %.1f%% of new ones through", cut, bloom),
 			Why: "A cache stores what it found, so an id that does not exist misses every time. Remembering the absence helps only if the same id comes back. " +
 				"A Bloom filter knows every id that exists and so rejects ids it has never seen. " +
 				"To see that it hides nothing, one instance creates 100 items and another then asks for those and for every small item.",
-			Bars: []loadtest.Bars{bars("Requests for absent ids that reached the database", "%",
+			Bars: []finding.Bars{bars("Requests for absent ids that reached the database", "%",
 				bar("20 ids, plain", reaching("repeated")), bar("20 ids, negative caching", reaching("repeated-negative")),
 				bar("new ids, negative caching", reaching("new-negative")), bar("new ids, Bloom filter", bloom))},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "negative-caching", statement: "Caching absence stops repeated absent ids", article: "stops them", band: "loads cut 10 × or more"}.
 					judged(cut >= 10, "loads cut %.0f ×", cut),
 				claim{id: "bloom", statement: "A Bloom filter stops ever-new absent ids", article: "stops them", band: "under 2% reach the database; no false 404"}.
@@ -66,7 +67,7 @@ func countHidden(ctx context.Context, t *trial) (err error) {
 	})
 	var instances [2]*storage.ItemCache
 	for i := range instances {
-		if r.config.Bloom, err = t.Backends.NewBloom(ctx, r.config); err != nil {
+		if r.config.Bloom, err = caches.NewBloom(ctx, t.Backends, r.config); err != nil {
 			return err
 		}
 		t.atEnd(r.config.Bloom.Close)

@@ -7,16 +7,17 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/experiments"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/resultfile"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 const reference = "../../results/reference"
 
-func referenceRuns(t *testing.T) (runs []*loadtest.Run) {
+func referenceRuns(t *testing.T) (runs []*run.Run) {
 	for _, e := range experiments.All() {
-		opened, err := loadtest.Open(filepath.Join(reference, e.Name))
+		opened, err := resultfile.Open(filepath.Join(reference, e.Name))
 		testbed.Must(t, err)
 		runs = append(runs, opened...)
 	}
@@ -24,7 +25,7 @@ func referenceRuns(t *testing.T) (runs []*loadtest.Run) {
 }
 
 func TestTheReferenceOpensWithoutItsAttack(t *testing.T) {
-	runs, err := loadtest.Open(reference)
+	runs, err := resultfile.Open(reference)
 	testbed.Must(t, err)
 	testbed.Equal(t, "runs", len(runs), len(experiments.All()))
 }
@@ -32,7 +33,7 @@ func TestTheReferenceOpensWithoutItsAttack(t *testing.T) {
 func TestSavedRunsGiveThePublishedVerdicts(t *testing.T) {
 	data, err := os.ReadFile(filepath.Join(reference, "claims.json"))
 	testbed.Must(t, err)
-	var published []loadtest.Claim
+	var published []finding.Claim
 	testbed.Must(t, json.Unmarshal(data, &published))
 	judged := claimsOf(t, referenceRuns(t)...)
 	if len(judged) != len(published) {
@@ -47,22 +48,22 @@ func TestDoubtfulRunsGetNoVerdict(t *testing.T) {
 	speedClaims := map[string]bool{"latency-formula": true, "memory-beats-database": true, "json-in-redis-gains-little": true, "hybrid-near-memory": true}
 	everyClaim := func(string) bool { return true }
 	for name, test := range map[string]struct {
-		spoil        func(*loadtest.Run)
+		spoil        func(*run.Run)
 		inconclusive func(id string) bool
 	}{
-		"interrupted": {func(run *loadtest.Run) { run.Interrupted = true }, everyClaim},
-		"lagged": {func(run *loadtest.Run) {
-			run.Arms = append(run.Arms, loadtest.Arm{Totals: loadtest.Totals{Lagged: true}})
+		"interrupted": {func(measured *run.Run) { measured.Interrupted = true }, everyClaim},
+		"lagged": {func(measured *run.Run) {
+			measured.Arms = append(measured.Arms, run.Arm{Totals: run.Totals{Lagged: true}})
 		}, everyClaim},
-		"embedded": {func(run *loadtest.Run) { run.Environment.Redis = storage.Embedded }, func(id string) bool { return speedClaims[id] }},
+		"embedded": {func(measured *run.Run) { measured.Environment.Redis = run.Embedded }, func(id string) bool { return speedClaims[id] }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			runs := referenceRuns(t)
-			for _, run := range runs {
-				test.spoil(run)
+			for _, measured := range runs {
+				test.spoil(measured)
 			}
 			for _, claim := range claimsOf(t, runs...) {
-				testbed.Equal(t, claim.ID+" is inconclusive", claim.Verdict == loadtest.Inconclusive, test.inconclusive(claim.ID))
+				testbed.Equal(t, claim.ID+" is inconclusive", claim.Verdict == finding.Inconclusive, test.inconclusive(claim.ID))
 			}
 		})
 	}

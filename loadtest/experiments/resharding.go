@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
 )
@@ -47,14 +47,14 @@ var resharding = Experiment{
 		return nil
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		modulo, consistent := 100*r.value("modulo"), 100*r.value("consistent")
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("A fifth server costs %.0f%% of the cache with modulo, and %.0f%% with consistent hashing", modulo, consistent),
 			Why: "3,000 items are cached on four servers and then read through five. With hash modulo N nearly every key now maps elsewhere, and misses. " +
 				"Consistent hashing moves only the new server's share.",
-			Bars: []loadtest.Bars{bars("Items that had to be loaded again", "%", bar("hash modulo N", modulo), bar("consistent hashing", consistent))},
-			Claims: []loadtest.Claim{
+			Bars: []finding.Bars{bars("Items that had to be loaded again", "%", bar("hash modulo N", modulo), bar("consistent hashing", consistent))},
+			Claims: []finding.Claim{
 				claim{id: "modulo-moves-most", statement: "With hash modulo N, a new server moves most keys", article: "(N − 1) ÷ N: 80%", band: "± 20%"}.
 					judged(near(modulo, 100.0*(reshardTo-1)/reshardTo, 0.2), "%.1f%%", modulo),
 				claim{id: "consistent-moves-1-nth", statement: "With consistent hashing it moves only its share", article: "1 ÷ N: 20%", band: "± 20%"}.

@@ -5,14 +5,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/storage/cache"
 )
 
 // results reads a Run for a judge. What is missing reads as zero, and makes
 // the whole finding inconclusive.
 type results struct {
-	run        *loadtest.Run
+	run        *run.Run
 	incomplete bool
 }
 
@@ -24,7 +26,7 @@ func (r *results) arm(name string) arm {
 	}
 	r.incomplete = true
 	zero := new(int64)
-	return arm{loadtest.Arm{Settings: &storage.Settings{}, Totals: loadtest.Totals{OriginLoads: zero, PeakLoads: zero, OutdatedReads: zero}}}
+	return arm{run.Arm{Settings: &run.Settings{}, Totals: run.Totals{OriginLoads: zero, PeakLoads: zero, OutdatedReads: zero}}}
 }
 
 func (r *results) value(name string) float64 {
@@ -42,11 +44,16 @@ func (r *results) series(name string) []float64 {
 }
 
 // arm adds the figures that judges ask for.
-type arm struct{ loadtest.Arm }
+type arm struct{ run.Arm }
 
 func (a arm) loads() float64    { return float64(*a.Totals.OriginLoads) }
 func (a arm) peak() float64     { return float64(*a.Totals.PeakLoads) }
 func (a arm) outdated() float64 { return float64(*a.Totals.OutdatedReads) }
+
+// options are those that the arm's cache ran with, its defaults included.
+func (a arm) options() cache.Options {
+	return caches.OptionsInForce(cache.Strategy(a.Strategy), *a.Settings)
+}
 
 func (a arm) all() window { return a.Buckets }
 
@@ -57,8 +64,8 @@ func (a arm) steady() window {
 
 // during is the buckets that lie wholly between two times.
 func (a arm) during(from, to time.Duration) window {
-	return slices.DeleteFunc(slices.Clone(a.Buckets), func(b loadtest.Bucket) bool {
-		return start(b) < from || start(b)+loadtest.BucketWidth > to
+	return slices.DeleteFunc(slices.Clone(a.Buckets), func(b run.Bucket) bool {
+		return b.Start() < from || b.Start()+run.BucketWidth > to
 	})
 }
 
@@ -71,13 +78,11 @@ func (a arm) duringMark() window {
 	return a.during(time.Duration(mark.StartMS)*time.Millisecond, time.Duration(mark.EndMS)*time.Millisecond)
 }
 
-func start(b loadtest.Bucket) time.Duration { return time.Duration(b.StartMS) * time.Millisecond }
-
 // window is some of an arm's buckets, in order.
-type window []loadtest.Bucket
+type window []run.Bucket
 
 // count is the requests with any of the outcomes; with none, all requests.
-func (w window) count(outcomes ...loadtest.Outcome) (n float64) {
+func (w window) count(outcomes ...run.Outcome) (n float64) {
 	for _, b := range w {
 		for outcome, count := range b.Outcomes {
 			if len(outcomes) == 0 || slices.Contains(outcomes, outcome) {
@@ -98,37 +103,23 @@ func (w window) loads() (n float64) {
 // peakLoads is the most loads that began within any span of the given length.
 func (w window) peakLoads(span time.Duration) (peak float64) {
 	for i := range w {
-		peak = max(peak, w[i:min(i+int(span/loadtest.BucketWidth), len(w))].loads())
+		peak = max(peak, w[i:min(i+int(span/run.BucketWidth), len(w))].loads())
 	}
 	return peak
 }
 
-func (w window) seconds() float64 { return float64(len(w)) * loadtest.BucketWidth.Seconds() }
-
-// bursts splits the window into its stretches of buckets with misses.
-func (w window) bursts() (bursts []window) {
-	for i := 0; i < len(w); i++ {
-		first := i
-		for i < len(w) && w[i].Outcomes[loadtest.Miss] > 0 {
-			i++
-		}
-		if i > first {
-			bursts = append(bursts, w[first:i])
-		}
-	}
-	return bursts
-}
+func (w window) seconds() float64 { return float64(len(w)) * run.BucketWidth.Seconds() }
 
 // bars makes a figure of labels and their values.
-func bars(title, unit string, values ...loadtest.Bar) loadtest.Bars {
-	return loadtest.Bars{Title: title, Unit: unit, Bars: values}
+func bars(title, unit string, values ...finding.Bar) finding.Bars {
+	return finding.Bars{Title: title, Unit: unit, Bars: values}
 }
 
-func bar(label string, value float64) loadtest.Bar { return loadtest.Bar{Label: label, Value: value} }
+func bar(label string, value float64) finding.Bar { return finding.Bar{Label: label, Value: value} }
 
 // curve places values at first, first + step, and so on.
-func curve(label string, first, step float64, values []float64) loadtest.Curve {
-	c := loadtest.Curve{Label: label, Y: values}
+func curve(label string, first, step float64, values []float64) finding.Curve {
+	c := finding.Curve{Label: label, Y: values}
 	for i := range values {
 		c.X = append(c.X, first+float64(i)*step)
 	}

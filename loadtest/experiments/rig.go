@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -31,10 +33,10 @@ type rig struct {
 const hotItem = "1"
 
 func (t *trial) rig(strategy cache.Strategy, ttl, loadTime time.Duration) *rig {
-	name, settings := catalog.NewScopeName(), storage.DefaultSettings()
+	name, settings := catalog.NewScopeName(), run.DefaultSettings()
 	settings.TTL, settings.LoadTime = ttl, loadTime
 	scope := t.Backends.Catalog.Private(name)
-	r := &rig{trial: t, strategy: strategy, config: t.Backends.Config(strategy, settings, scope), database: scope.Source(0)}
+	r := &rig{trial: t, strategy: strategy, config: caches.Config(t.Backends, strategy, settings, scope), database: scope.Source(0)}
 	r.config.Name += ":run:" + name
 
 	source := r.config.Source
@@ -58,15 +60,15 @@ func (r *rig) emptyRedis(ctx context.Context) error {
 }
 
 // instances returns independent caches over the same Redis keys: a fleet in one process.
-func (r *rig) instances(count int) (caches []*storage.ItemCache, err error) {
+func (r *rig) instances(count int) (instances []*storage.ItemCache, err error) {
 	for range count {
 		c, err := r.instance()
 		if err != nil {
 			return nil, err
 		}
-		caches = append(caches, c)
+		instances = append(instances, c)
 	}
-	return caches, nil
+	return instances, nil
 }
 
 func (r *rig) instance() (*storage.ItemCache, error) {

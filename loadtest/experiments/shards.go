@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
@@ -30,7 +31,7 @@ func (t *trial) extraRedis(ctx context.Context) (string, error) {
 		return "", err
 	}
 	t.atEnd(func() { _ = server.Close() }) // it cannot fail
-	t.run.Environment.Redis = storage.Embedded
+	t.run.Environment.Redis = run.Embedded
 	return server.Addr(), nil
 }
 

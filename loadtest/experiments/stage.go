@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -21,7 +21,7 @@ type stage struct {
 	onlooker      *storage.ItemCache
 	reached, open chan struct{}
 
-	timeline           loadtest.Timeline
+	timeline           run.Timeline
 	inDatabase, cached float64
 }
 
@@ -100,7 +100,7 @@ func (s *stage) step(ctx context.Context, actor, action string, outcome error) e
 	if errors.Is(err, errOnlyLooking) || errors.Is(err, cache.ErrWaitTimeout) {
 		s.cached, err = empty, nil
 	}
-	s.timeline.Steps = append(s.timeline.Steps, loadtest.Step{Actor: actor, Action: action, Database: priceText(s.inDatabase), Cache: priceText(s.cached)})
+	s.timeline.Steps = append(s.timeline.Steps, run.Step{Actor: actor, Action: action, Database: priceText(s.inDatabase), Cache: priceText(s.cached)})
 	return err
 }
 

@@ -5,12 +5,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
-
-// staleIfErrorTTLs is the cache package's default window, in TTLs.
-const staleIfErrorTTLs = 10
 
 var staleWhileRevalidate = Experiment{
 	Name:     "stale-while-revalidate",
@@ -22,39 +21,39 @@ var staleWhileRevalidate = Experiment{
 		return t.attack(ctx, 1,
 			plan("healthy", cache.SWR, length),
 			plan("database-fails", cache.SWR, length,
-				func(p *loadtest.Plan) {
+				func(p *armPlan) {
 					p.Settings.TTL, p.Settings.LoadTime = 400*time.Millisecond, 100*time.Millisecond
 				},
-				withFaults(loadtest.FailDatabase().During(1800*time.Millisecond, 0))),
+				withFaults(attack.FailDatabase().During(1800*time.Millisecond, 0))),
 		)
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		healthy, failing := r.arm("healthy").steady(), r.arm("database-fails")
-		waits, stale := healthy.count(loadtest.Waited, loadtest.Miss), healthy.count(loadtest.Stale)
+		waits, stale := healthy.count(run.Waited, run.Miss), healthy.count(run.Stale)
 
 		var expired time.Duration // the last value ran out in the bucket of the last fresh hit
 		for _, b := range failing.Buckets {
-			if b.Outcomes[loadtest.Hit] > 0 {
-				expired = start(b)
+			if b.Outcomes[run.Hit] > 0 {
+				expired = b.Start()
 			}
 		}
-		limit := expired + staleIfErrorTTLs*failing.Settings.TTL
+		limit := expired + failing.options().StaleIfError
 		// Requests go by the time they were due, so the buckets next to the limit can fall either way.
-		inside := failing.during(0, limit-loadtest.BucketWidth)
-		after := failing.during(limit+2*loadtest.BucketWidth, math.MaxInt64)
-		errorsInside, errorsAfter := inside.count(loadtest.ServerError), after.count(loadtest.ServerError)
-		return loadtest.Finding{
+		inside := failing.during(0, limit-run.BucketWidth)
+		after := failing.during(limit+2*run.BucketWidth, math.MaxInt64)
+		errorsInside, errorsAfter := inside.count(run.ServerError), after.count(run.ServerError)
+		return finding.Finding{
 			Title: sprintf("%.0f requests waited after warm-up; %.0f got the expired item instead", waits, stale),
 			Why: "Past its TTL the item is answered at once, marked stale, while one load replaces it in the background. " +
 				"If that load fails the old item keeps the service up, until a hard limit of ten more TTLs. " +
 				"The second arm has a 400 ms TTL so that the limit falls inside the run.",
 			Strips: []string{"healthy", "database-fails"},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "nobody-waits", statement: "No reader waits for the database", article: "never", band: "0 waits after warm-up"}.
 					judged(waits == 0, "%.0f waits", waits),
 				claim{id: "stale-if-error", statement: "It serves through a failure, up to the hard limit", article: "served until the limit", band: "0 errors inside, errors after"}.
-					judged(errorsInside == 0 && inside.count(loadtest.Stale) > 0 && errorsAfter > 0,
+					judged(errorsInside == 0 && inside.count(run.Stale) > 0 && errorsAfter > 0,
 						"%.0f errors inside, %.0f of %.0f requests after", errorsInside, errorsAfter, after.count()),
 			},
 		}

@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -18,21 +19,21 @@ var stampede = Experiment{
 		return t.attack(ctx, 1, plan("simple", cache.Simple, length), plan("probabilistic", cache.Probabilistic, length))
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		simple := r.arm("simple")
-		bursts := simple.all().bursts()
+		bursts := run.Bursts(simple.Buckets)
 		var cold, period float64
 		if len(bursts) > 0 {
-			cold = bursts[0].count(loadtest.Miss)
-			period = ratio((start(bursts[len(bursts)-1][0]) - start(bursts[0][0])).Seconds(), float64(len(bursts)-1))
+			cold = window(bursts[0]).count(run.Miss)
+			period = ratio((bursts[len(bursts)-1][0].Start() - bursts[0][0].Start()).Seconds(), float64(len(bursts)-1))
 		}
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("Plain cache-aside stampedes every %.1f s: %.0f loads for one item", period, simple.loads()),
 			Why: "While the item loads, every request misses too and starts its own load, so a burst is as wide as the rate times the load time. " +
 				"Each of those loads then stores the item and restarts its TTL. " +
 				"With probabilistic, a few readers refresh the item shortly before it expires, and only the cold burst is left.",
 			Strips: []string{"simple", "probabilistic"},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "cold-burst", statement: "Every request of the first 500 ms misses", article: "about 250 misses", band: "225 to 275"}.
 					judged(between(cold, 225, 275), "%.0f misses", cold),
 				claim{

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/finding"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -25,18 +26,18 @@ var writes = Experiment{
 		)
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		aside, through := r.value("cache_aside_reads"), r.value("write_through_reads")
 		before, after := r.value("around_before"), r.value("around_after")
 		rows, lostAnyway, lost := r.value("flushed_rows"), r.value("flushed_lost"), r.value("emptied_lost")
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("Write-behind turns 1,001 writes into %.0f, and loses %.0f if Redis is emptied first", rows, lost),
 			Why: "Cache-aside deletes the key, so the next read loads it again. Write-through stores what it wrote and saves that read, " +
 				"but only for writes that go through it. Write-behind keeps just the latest write to each key until it flushes; " +
 				"until then Redis holds the only copy of writes that were already acknowledged.",
-			Bars: []loadtest.Bars{bars("What became of 1,001 acknowledged writes", "writes",
+			Bars: []finding.Bars{bars("What became of 1,001 acknowledged writes", "writes",
 				bar("rows written by the flush", rows), bar("lost, with the flush", lostAnyway), bar("lost, Redis emptied first", lost))},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "cache-aside-2-reads", statement: "Get, get, update, get reads the database twice", article: "2 reads", band: "2"}.
 					judged(aside == 2, "%.0f reads", aside),
 				claim{id: "write-through-0-reads", statement: "After a write-through the read is a hit", article: "0 reads", band: "0"}.
@@ -77,7 +78,7 @@ func writeAround(ctx context.Context, t *trial) error {
 		func() error { _, err := c.Put(ctx, hotItem, priced(hotItem, 100)); return err },
 		func() error { _, err := r.database.Save(ctx, hotItem, priced(hotItem, 120)); return err },
 		func() (err error) { t.run.Values["around_before"], err = price(ctx, c); return err },
-		func() error { return loadtest.Sleep(ctx, ttl*5/4) },
+		func() error { return attack.Sleep(ctx, ttl*5/4) },
 		func() (err error) { t.run.Values["around_after"], err = price(ctx, c); return err },
 	)
 }

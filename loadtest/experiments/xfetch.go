@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -17,23 +18,23 @@ var xfetch = Experiment{
 		length := t.seconds(30, 15)
 		return t.attack(ctx, 1,
 			plan("beta-1", cache.Probabilistic, length),
-			plan("beta-2", cache.Probabilistic, length, func(p *loadtest.Plan) { p.Settings.Beta = 2 }),
-			plan("prewarmed", cache.Probabilistic, length, func(p *loadtest.Plan) { p.Settings.Warm = 1 }),
-			plan("rarely-read", cache.Probabilistic, length, func(p *loadtest.Plan) { p.Workload.Rate = 2 }),
+			plan("beta-2", cache.Probabilistic, length, func(p *armPlan) { p.Settings.Beta = 2 }),
+			plan("prewarmed", cache.Probabilistic, length, func(p *armPlan) { p.Settings.Warm = 1 }),
+			plan("rarely-read", cache.Probabilistic, length, func(p *armPlan) { p.Workload.Rate = 2 }),
 		)
 	},
 
-	judge: func(r *results) loadtest.Finding {
-		misses := r.arm("beta-1").steady().count(loadtest.Miss)
-		early, earlier := r.arm("beta-1").all().count(loadtest.Early), r.arm("beta-2").all().count(loadtest.Early)
-		prewarmed, rare := r.arm("prewarmed").all().count(loadtest.Miss), r.arm("rarely-read").steady().count(loadtest.Miss)
-		return loadtest.Finding{
+	judge: func(r *results) finding.Finding {
+		misses := r.arm("beta-1").steady().count(run.Miss)
+		early, earlier := r.arm("beta-1").all().count(run.Early), r.arm("beta-2").all().count(run.Early)
+		prewarmed, rare := r.arm("prewarmed").all().count(run.Miss), r.arm("rarely-read").steady().count(run.Miss)
+		return finding.Finding{
 			Title: sprintf("XFetch leaves %.0f misses after warm-up, for %.0f early refreshes", misses, early),
 			Why: "Every hit may refresh the item, and the chance climbs steeply as the expiry nears. On a hot key somebody always does so in time. " +
 				"A larger beta starts earlier and so refreshes more often. A key that is read twice a second gets few chances, and often runs out. " +
 				"Nothing here helps a cold key: only storing it before traffic arrives does.",
 			Strips: []string{"beta-1", "beta-2", "prewarmed", "rarely-read"},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "no-miss-after-warmup", statement: "With beta 1 nothing misses after warm-up", article: "no misses", band: "0"}.
 					judged(misses == 0, "%.0f misses, %.0f early refreshes", misses, early),
 				claim{id: "beta-2-refreshes-more", statement: "Beta 2 refreshes far more often", article: "much more often", band: "over 3 × beta 1"}.

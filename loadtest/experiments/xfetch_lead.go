@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -38,18 +38,18 @@ var xfetchLead = Experiment{
 		return nil
 	},
 
-	judge: func(r *results) loadtest.Finding {
+	judge: func(r *results) finding.Finding {
 		lead, refreshes, worst := r.value("mean_lead"), r.value("mean_refreshes"), r.value("worst_lead")
-		return loadtest.Finding{
+		return finding.Finding{
 			Title: sprintf("The first refresh starts %.1f s before the expiry, and %.1f run in all", lead, refreshes),
 			Why: "This runs the strategy's own rule on a simulated clock: 2,000 expiries of a 60 s TTL, with a 0.5 s load and 200 reads a second. " +
 				"Readers keep drawing while the first refresh runs, which is why a few more join it. " +
 				"The worst case is a minimum over random runs, so it moves with the seed; what matters is that it exceeds the load time.",
-			Curves: []loadtest.Curves{{
+			Curves: []finding.Curves{{
 				Title: "When the first refresh began", XLabel: "seconds before the expiry", YLabel: "runs",
-				Curves: []loadtest.Curve{curve("of 2,000 runs", leadBinWidth/2, leadBinWidth, r.series("leads"))},
+				Curves: []finding.Curve{curve("of 2,000 runs", leadBinWidth/2, leadBinWidth, r.series("leads"))},
 			}},
-			Claims: []loadtest.Claim{
+			Claims: []finding.Claim{
 				claim{id: "mean-lead", statement: "The first refresh starts well before the expiry", article: "2.6 s on average", band: "2.6 s ± 0.06"}.
 					judged(between(lead, 2.54, 2.66), "%.2f s", lead),
 				claim{id: "mean-refreshes", statement: "Only a few readers refresh", article: "2.7 on average", band: "2.7 ± 0.2"}.

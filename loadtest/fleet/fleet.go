@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
 )
 
 // MaxInstances keeps a fleet's pools within a stock Postgres's 100 connections.
@@ -65,7 +66,7 @@ func start(ctx context.Context, binary string, backends storage.Addresses, flags
 	cmd := exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--child"}, flags...)...)
 	// Settings reach a child by flag or with each run, not from our environment.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "STAMPEDE_") })
-	cmd.Env = append(cmd.Env, backends.Environ()...)
+	cmd.Env = append(cmd.Env, environ(backends)...)
 	var complaints lastWrite
 	cmd.Stderr = &complaints
 	lifeline, inErr := cmd.StdinPipe()
@@ -89,6 +90,16 @@ func start(ctx context.Context, binary string, backends storage.Addresses, flags
 		return nil, cmp.Or(ctx.Err(), errors.New(string(bytes.TrimSpace(complaints))))
 	}
 	return instance, nil
+}
+
+// environ spells the addresses as a child process reads them. Unlike flags, the
+// environment does not show passwords to other users.
+func environ(a storage.Addresses) []string {
+	return []string{
+		"STAMPEDE_REDIS=" + a.Redis, "STAMPEDE_REDIS_MODE=" + cmp.Or(a.RedisMode, string(cache.Standalone)),
+		"STAMPEDE_POSTGRES=" + a.Postgres, "STAMPEDE_GUTTER=" + a.Gutter,
+		"STAMPEDE_EMBEDDED_REDIS=" + a.EmbeddedRedis, "STAMPEDE_EMBEDDED_DATABASE=" + a.EmbeddedDatabase,
+	}
 }
 
 // lastWrite keeps a child's last words and nothing more.

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // enter types a value over that of a control.
@@ -60,12 +60,12 @@ func TestBrowserRunsSteersBreaksAndSaves(t *testing.T) {
 
 	b.click("[data-fault=redis]")
 	b.awaitText("#left svg", "Redis cut")
-	s.awaitMore(r, 5, loadtest.Bypass)
+	s.awaitMore(r, 5, run.Bypass)
 	b.awaitText("#left svg", "bypass")
 	b.awaitText("#right svg", "bypass")
 	b.click("[data-fault=redis]")
 	b.await("the button is released", `$("[data-fault=redis]").ariaPressed === "false"`)
-	s.awaitMore(r, 10, loadtest.Hit)
+	s.awaitMore(r, 10, run.Hit)
 	b.pointAtNewest()
 	b.await("new buckets have hits again", `!$("#left .numbers").hidden && /\d hit/.test($("#left .numbers").textContent)`)
 

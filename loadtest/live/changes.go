@@ -8,9 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/sandbox"
+	"github.com/stampede/stampede/loadtest/traffic"
 	"github.com/stampede/stampede/storage/catalog"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
 // The faults that last until they are switched off.
@@ -19,13 +20,13 @@ const (
 	databaseFault = "database"
 )
 
-var faults = map[string]loadtest.Fault{
-	redisFault:    loadtest.CutRedis(),
-	databaseFault: loadtest.SlowDatabase(time.Second),
+var faults = map[string]attack.Fault{
+	redisFault:    attack.CutRedis(),
+	databaseFault: attack.SlowDatabase(time.Second),
 }
 
 // steer moves the knobs that the form names.
-func steer(w http.ResponseWriter, r *http.Request, run *run) error {
+func steer(w http.ResponseWriter, r *http.Request, run *liveRun) error {
 	form, err := readForm(r)
 	if err != nil {
 		return err
@@ -51,10 +52,10 @@ func steer(w http.ResponseWriter, r *http.Request, run *run) error {
 		}
 		workload := after.workload(maxDuration)
 		for _, lane := range run.lanes {
-			if err := lane.Steer(workload.Rate, workload.Writes); err != nil {
+			if err := lane.traffic.Steer(workload.Rate, workload.Writes); err != nil {
 				return err
 			}
-			lane.Mark(label)
+			lane.target.Mark(label)
 		}
 		run.mu.Lock()
 		defer run.mu.Unlock()
@@ -63,20 +64,20 @@ func steer(w http.ResponseWriter, r *http.Request, run *run) error {
 	})
 }
 
-func expire(w http.ResponseWriter, _ *http.Request, run *run) error {
+func expire(w http.ResponseWriter, _ *http.Request, run *liveRun) error {
 	return run.change(w, func() error {
 		if _, active := run.state(); slices.Contains(active, redisFault) {
 			return refuse(http.StatusConflict, "the key cannot be expired while Redis is cut")
 		}
 		for _, lane := range run.lanes {
-			lane.Mark("key expired")
+			lane.target.Mark("key expired")
 		}
-		hottest := run.first.workload(maxDuration).FirstID()
+		hottest := traffic.FirstID(run.first.workload(maxDuration))
 		return run.control(sandbox.Control{Expire: catalog.Keys(hottest, 1)[0]})
 	})
 }
 
-func switchFault(w http.ResponseWriter, r *http.Request, run *run) error {
+func switchFault(w http.ResponseWriter, r *http.Request, run *liveRun) error {
 	name := r.PathValue("name")
 	fault, known := faults[name]
 	if !known {
@@ -105,12 +106,12 @@ func switchFault(w http.ResponseWriter, r *http.Request, run *run) error {
 }
 
 // markFault begins or ends a fault's band on both lanes.
-func (r *run) markFault(name string, on bool) {
+func (r *liveRun) markFault(name string, on bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch endBands, active := r.faults[name]; {
 	case on && !active:
-		left, right := r.lanes[0].MarkBand(faults[name].Label), r.lanes[1].MarkBand(faults[name].Label)
+		left, right := r.lanes[0].target.MarkBand(faults[name].Label), r.lanes[1].target.MarkBand(faults[name].Label)
 		r.faults[name] = func() { left(); right() }
 	case !on && active:
 		endBands()
@@ -119,7 +120,7 @@ func (r *run) markFault(name string, on bool) {
 }
 
 // change applies one change at a time, while the run lasts, and answers for it.
-func (r *run) change(w http.ResponseWriter, apply func() error) error {
+func (r *liveRun) change(w http.ResponseWriter, apply func() error) error {
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	switch {
@@ -137,11 +138,11 @@ func (r *run) change(w http.ResponseWriter, apply func() error) error {
 }
 
 // control reaches both sandboxes at the same moment.
-func (r *run) control(control sandbox.Control) error {
+func (r *liveRun) control(control sandbox.Control) error {
 	var failures [2]error
 	var lanes sync.WaitGroup
 	for i, lane := range r.lanes {
-		lanes.Go(func() { failures[i] = lane.Control(r.sending, control) })
+		lanes.Go(func() { failures[i] = lane.target.Control(r.sending, control) })
 	}
 	lanes.Wait()
 	if err := cmp.Or(failures[:]...); err != nil {

@@ -10,13 +10,15 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox"
+	"github.com/stampede/stampede/loadtest/traffic"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
-func marksOf(arm loadtest.Arm) string {
+func marksOf(arm run.Arm) string {
 	var labels []string
 	for _, mark := range arm.Marks {
 		labels = append(labels, mark.Label)
@@ -36,43 +38,43 @@ func TestFaultsTouchOnlyTheirRun(t *testing.T) {
 		s := serve(t, backends)
 		const form = gentle + "&ttl=30&right=locked"
 		faulty, bystander := s.start(form), s.start(form)
-		s.awaitMore(faulty, 3, loadtest.Hit)
-		s.awaitMore(bystander, 3, loadtest.Hit)
+		s.awaitMore(faulty, 3, run.Hit)
+		s.awaitMore(bystander, 3, run.Hit)
 
 		s.post(http.StatusNoContent, faulty.path("faults/redis"), "on=true")
-		s.awaitMore(faulty, 5, loadtest.Bypass)
-		s.awaitMore(bystander, 5, loadtest.Hit)
+		s.awaitMore(faulty, 5, run.Bypass)
+		s.awaitMore(bystander, 5, run.Hit)
 		testbed.Eventually(t, "another client gets a hit", func() bool { return testbed.Get(t, s.url+"/simple/7").Cache() == "hit" })
 		testbed.Contains(t, s.post(http.StatusConflict, faulty.path("expire"), "").Error, "while Redis is cut")
 		s.post(http.StatusNoContent, faulty.path("faults/redis"), "on=false")
-		s.awaitMore(faulty, 5, loadtest.Hit)
+		s.awaitMore(faulty, 5, run.Hit)
 
-		misses := bystander.seen(1, loadtest.Miss)
+		misses := bystander.seen(1, run.Miss)
 		s.post(http.StatusNoContent, faulty.path("faults/database"), "on=true")
 		s.post(http.StatusNoContent, faulty.path("expire"), "")
 		testbed.Eventually(t, "the expired key is loaded slowly", func() bool {
 			return missedSinceLastMark(faulty, func(ms float64) bool { return ms > 950 })
 		})
 		if bystander.lanes[1].Elapsed().Seconds() < 30 { // later, its TTL explains a miss
-			testbed.Equal(t, "the other run's misses", bystander.seen(1, loadtest.Miss), misses)
+			testbed.Equal(t, "the other run's misses", bystander.seen(1, run.Miss), misses)
 		}
 		testbed.Equal(t, "the other run's marks", marksOf(bystander.lanes[1].Snapshot(0)), "")
 		testbed.Equal(t, "marks", marksOf(faulty.lanes[1].Snapshot(0)), "Redis cut; database +1s; key expired")
 
 		testbed.Eventually(t, "the other run loads without the added second", func() bool {
 			s.post(http.StatusNoContent, bystander.path("expire"), "")
-			s.awaitMore(bystander, 8, loadtest.Hit)
+			s.awaitMore(bystander, 8, run.Hit)
 			return missedSinceLastMark(bystander, func(ms float64) bool { return ms < 950 })
 		})
 	})
 }
 
 // missedSinceLastMark looks in the right lane for a miss in a bucket whose p99 matches.
-func missedSinceLastMark(r *run, matches func(ms float64) bool) bool {
+func missedSinceLastMark(r *liveRun, matches func(ms float64) bool) bool {
 	arm := r.lanes[1].Snapshot(0)
-	since := arm.Marks[len(arm.Marks)-1].StartMS - loadtest.BucketWidth.Milliseconds()
-	return slices.ContainsFunc(arm.Buckets, func(b loadtest.Bucket) bool {
-		return b.StartMS >= since && b.Outcomes[loadtest.Miss] > 0 && matches(b.P99MS)
+	since := arm.Marks[len(arm.Marks)-1].StartMS - run.BucketWidth.Milliseconds()
+	return slices.ContainsFunc(arm.Buckets, func(b run.Bucket) bool {
+		return b.StartMS >= since && b.Outcomes[run.Miss] > 0 && matches(b.P99MS)
 	})
 }
 
@@ -107,22 +109,22 @@ func TestControlsReachBothLanes(t *testing.T) {
 	t.Parallel()
 	s := serve(t, embedded)
 	r := s.start(gentle + "&ttl=30&right=locked")
-	s.awaitMore(r, 3, loadtest.Hit)
+	s.awaitMore(r, 3, run.Hit)
 
 	s.post(http.StatusNoContent, r.path("controls"), "ttl=0.1")
 	s.post(http.StatusNoContent, r.path("expire"), "")
-	s.awaitMore(r, 6, loadtest.Miss) // with the first TTL, that would take minutes
+	s.awaitMore(r, 6, run.Miss) // with the first TTL, that would take minutes
 	s.post(http.StatusNoContent, r.path("controls"), "rate=50&writes=20")
-	s.awaitMore(r, 2, loadtest.Write)
+	s.awaitMore(r, 2, run.Write)
 	for _, lane := range r.lanes {
 		testbed.Eventually(t, "a bucket holds the new rate", func() bool {
-			return slices.ContainsFunc(lane.Snapshot(0).Buckets, func(b loadtest.Bucket) bool { return requestsIn(b) == 5 })
+			return slices.ContainsFunc(lane.Snapshot(0).Buckets, func(b run.Bucket) bool { return requestsIn(b) == 5 })
 		})
 		testbed.Equal(t, "marks", marksOf(lane.Snapshot(0)), "TTL 0.1 s; key expired; Rate 50 req/s, Writes 20 %")
 	}
 }
 
-func requestsIn(b loadtest.Bucket) (requests int64) {
+func requestsIn(b run.Bucket) (requests int64) {
 	for _, n := range b.Codes {
 		requests += n
 	}
@@ -141,7 +143,7 @@ func TestEveryStrategyRunsInALane(t *testing.T) {
 		r := s.start(gentle + "&left=" + name + "&right=" + name)
 		s.post(http.StatusNoContent, r.path("controls"), "ttl=2")
 		s.post(http.StatusNoContent, r.path("expire"), "")
-		testbed.Eventually(t, name+" loads", func() bool { return r.seen(0, loadtest.Miss) > 0 })
+		testbed.Eventually(t, name+" loads", func() bool { return r.seen(0, run.Miss) > 0 })
 		s.post(http.StatusNoContent, r.path("stop"), "")
 		next, _ := s.watch(r)
 		testbed.Contains(t, string(next().Lanes[0].SVG), `aria-label="`+name+": ")
@@ -151,11 +153,11 @@ func TestEveryStrategyRunsInALane(t *testing.T) {
 func TestEveryEndOfEveryControlIsAValidRun(t *testing.T) {
 	for _, k := range knobs {
 		for _, value := range []float64{k.Min, k.Max} {
-			s, err := firstSetup(storage.DefaultSettings()).with(url.Values{k.Name: {strconv.FormatFloat(value, 'f', -1, 64)}})
+			s, err := firstSetup(run.DefaultSettings()).with(url.Values{k.Name: {strconv.FormatFloat(value, 'f', -1, 64)}})
 			testbed.Must(t, err)
-			testbed.Must(t, s.workload(maxDuration).Check())
+			testbed.Must(t, traffic.Check(s.workload(maxDuration)))
 			for _, profile := range cache.Profiles() {
-				testbed.Must(t, s.settings().CheckFor(profile.Strategy))
+				testbed.Must(t, caches.CheckFor(s.settings(), profile.Strategy))
 			}
 		}
 	}

@@ -124,7 +124,7 @@ func (b *tab) awaitText(selector, part string) {
 }
 
 // run is the one that the tab shows.
-func (b *tab) run(s *service) *run {
+func (b *tab) run(s *service) *liveRun {
 	b.Helper()
 	b.await("a run is drawn", `$("#left svg")`)
 	return s.page.find(b.eval(`new URLSearchParams(location.search).get("run")`))

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 const window = 30 * time.Second
@@ -50,7 +50,7 @@ type figures struct {
 
 // viewer draws a run for one browser, and remembers which buckets it has.
 type viewer struct {
-	run   *run
+	run   *liveRun
 	width int
 	told  [2]map[int64]string
 }
@@ -63,7 +63,7 @@ func (v *viewer) nextFrame() frame {
 	f.Setup, f.Faults = v.run.state()
 	elapsed := v.run.lanes[0].Elapsed()
 	// Whole buckets, so that bars keep their shape while the window moves.
-	to := max(window, elapsed.Truncate(loadtest.BucketWidth)+loadtest.BucketWidth)
+	to := max(window, elapsed.Truncate(run.BucketWidth)+run.BucketWidth)
 	from := to - window
 	f.ElapsedMS, f.FromMS, f.ToMS = elapsed.Milliseconds(), from.Milliseconds(), to.Milliseconds()
 	left, right := chart.DataEdges(v.width)
@@ -71,7 +71,7 @@ func (v *viewer) nextFrame() frame {
 
 	arms := v.run.arms[:]
 	if f.Ended == "" {
-		arms = []loadtest.Arm{v.run.lanes[0].Snapshot(from), v.run.lanes[1].Snapshot(from)}
+		arms = []run.Arm{v.run.lanes[0].Snapshot(from), v.run.lanes[1].Snapshot(from)}
 	}
 	axes := chart.WindowAxes(from, to, arms...)
 	for i, arm := range arms {
@@ -84,7 +84,7 @@ func (v *viewer) nextFrame() frame {
 }
 
 // news describes the buckets in the window that the browser does not have as they now are.
-func (v *viewer) news(lane int, buckets []loadtest.Bucket, fromMS int64) map[int64]string {
+func (v *viewer) news(lane int, buckets []run.Bucket, fromMS int64) map[int64]string {
 	all, news := make(map[int64]string, len(v.told[lane])), map[int64]string{}
 	for _, b := range buckets {
 		if b.StartMS < fromMS {
@@ -100,13 +100,13 @@ func (v *viewer) news(lane int, buckets []loadtest.Bucket, fromMS int64) map[int
 }
 
 // describe gives a bucket's numbers, in a few lines.
-func describe(b loadtest.Bucket) string {
+func describe(b run.Bucket) string {
 	when := fmt.Sprintf("At %.1f s", float64(b.StartMS)/1000)
 	if b.Unfinished {
 		when += ", unfinished"
 	}
 	var counts []string
-	for _, outcome := range loadtest.Outcomes {
+	for _, outcome := range run.Outcomes {
 		if n := b.Outcomes[outcome]; n > 0 {
 			counts = append(counts, count(n)+" "+strings.ReplaceAll(string(outcome), "_", " "))
 		}
@@ -125,14 +125,14 @@ func describe(b loadtest.Bucket) string {
 // notYet stands for a figure with nothing to measure it on.
 const notYet = "–"
 
-func figuresOf(totals loadtest.Totals) figures {
+func figuresOf(totals run.Totals) figures {
 	f := figures{
 		Loads: count(*totals.OriginLoads), Waited: count(*totals.Waited), Outdated: count(*totals.OutdatedReads),
 		HitRatio: notYet, P99: notYet,
 	}
 	n := totals.Outcomes
-	hits := n[loadtest.Hit] + n[loadtest.Stale] + n[loadtest.Early]
-	if reads := hits + n[loadtest.Waited] + n[loadtest.Miss] + n[loadtest.Bypass]; reads > 0 {
+	hits := n[run.Hit] + n[run.Stale] + n[run.Early]
+	if reads := hits + n[run.Waited] + n[run.Miss] + n[run.Bypass]; reads > 0 {
 		// Rounded down, so that a lane with misses never claims 100%.
 		f.HitRatio = chart.Number(math.Floor(1000*float64(hits)/float64(reads))/10) + "%"
 	}

@@ -6,9 +6,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/report"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -26,7 +25,7 @@ type indexView struct {
 	LaneFields  [2]string
 	Knobs       []knob
 	Profiles    []cache.Profile
-	Environment storage.Environment
+	Environment run.Environment
 
 	MaxRate    string
 	MaxMinutes float64
@@ -38,9 +37,9 @@ func (p *Page) index(w http.ResponseWriter, r *http.Request) error {
 		Setup: firstSetup(p.config.Settings), LaneFields: laneFields, Knobs: knobs, Profiles: cache.Profiles(), Environment: p.config.Environment,
 		MaxRate: rateKnob.spell(rateKnob.Max), MaxMinutes: maxDuration.Minutes(), MaxRuns: maxRuns,
 	}
-	if run := p.find(r.URL.Query().Get("run")); run != nil {
-		view.RunID = run.id
-		view.Setup, _ = run.state()
+	if current := p.find(r.URL.Query().Get("run")); current != nil {
+		view.RunID = current.id
+		view.Setup, _ = current.state()
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	_ = indexTemplate.Execute(w, view) // fails only if the client left
@@ -63,5 +62,5 @@ func (p *Page) serveCommand(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return answer(w, http.StatusOK, map[string]string{"command": s.command(loadtest.DefaultWorkload().Duration)})
+	return answer(w, http.StatusOK, map[string]string{"command": s.command(run.DefaultWorkload().Duration)})
 }

@@ -13,16 +13,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // Config is what the page knows of the service that it is part of.
 type Config struct {
 	// Listener is the service's own address, and the only one that gets load.
 	Listener    netip.AddrPort
-	Environment storage.Environment
+	Environment run.Environment
 	// Settings give the controls their first values.
-	Settings storage.Settings
+	Settings run.Settings
 	// Results is the folder of saved reports.
 	Results string
 }
@@ -38,7 +38,7 @@ type Page struct {
 	close context.CancelFunc
 
 	mu   sync.Mutex
-	runs []*run // oldest first
+	runs []*liveRun // oldest first
 }
 
 // New returns a page with no run. Follow it with Close.
@@ -84,8 +84,8 @@ func (p *Page) Close() {
 	p.close()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, run := range p.runs {
-		<-run.done
+	for _, current := range p.runs {
+		<-current.done
 	}
 }
 

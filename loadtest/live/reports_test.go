@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/resultfile"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 func TestSaveWritesOneReportThatOpensAgain(t *testing.T) {
@@ -16,7 +17,7 @@ func TestSaveWritesOneReportThatOpensAgain(t *testing.T) {
 	s := serve(t, embedded)
 	testbed.Equal(t, "reports at first", s.get(http.StatusOK, "/live/reports").Body, "[]")
 	r := s.start(gentle + "&right=simple")
-	s.awaitMore(r, 3, loadtest.Hit)
+	s.awaitMore(r, 3, run.Hit)
 	s.post(http.StatusNoContent, r.path("controls"), "rate=30")
 
 	saved := s.post(http.StatusOK, r.path("save"), "").Body
@@ -26,7 +27,7 @@ func TestSaveWritesOneReportThatOpensAgain(t *testing.T) {
 	testbed.Contains(t, s.get(http.StatusOK, link.URL).Body, "The controls were moved during the run")
 
 	dir := filepath.Join(s.page.config.Results, link.Name)
-	runs, err := loadtest.Open(dir)
+	runs, err := resultfile.Open(dir)
 	testbed.Must(t, err)
 	testbed.Contains(t, runs[0].Command, "stampede attack simple --rate 20")
 	testbed.Equal(t, "requests", runs[0].Arms[1].Totals.Requests, r.arms[1].Totals.Requests)

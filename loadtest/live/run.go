@@ -10,7 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/traffic"
 )
 
 // Why a run ended, as its viewers are told.
@@ -20,17 +22,17 @@ var (
 	errTimeUp   = errors.New("stopped at the time limit")
 )
 
-// run is two lanes under the same traffic, each in a sandbox of its own.
-type run struct {
+// liveRun is two lanes under the same traffic, each in a sandbox of its own.
+type liveRun struct {
 	id      string
 	started time.Time
 	first   setup
-	lanes   [2]*loadtest.Runner
+	lanes   [2]lane
 
 	sending context.Context // its cause says why the run ended
 	stop    context.CancelCauseFunc
-	done    chan struct{}   // closed once arms is set
-	arms    [2]loadtest.Arm // as they ended
+	done    chan struct{} // closed once arms is set
+	arms    [2]run.Arm    // as they ended
 
 	// changing is held while a change reaches the lanes, or the run is saved.
 	// Frames do not wait for it.
@@ -46,21 +48,28 @@ type run struct {
 	abandoned *time.Timer
 }
 
+// lane is one strategy under load, with the parts of it that the page steers.
+type lane struct {
+	*attack.Runner
+	traffic *traffic.Drawn
+	target  *attack.Strategy
+}
+
 // startRun sends load to target until ctx ends, the time is up or the run is stopped.
-func startRun(ctx context.Context, target string, s setup, timeLimit time.Duration) (*run, error) {
-	r := &run{id: rand.Text(), first: s, setup: s, done: make(chan struct{}), faults: map[string]func(){}}
+func startRun(ctx context.Context, target string, s setup, timeLimit time.Duration) (*liveRun, error) {
+	r := &liveRun{id: rand.Text(), first: s, setup: s, done: make(chan struct{}), faults: map[string]func(){}}
 	for i, strategy := range s.Strategies {
-		lane, err := loadtest.Prepare(ctx, loadtest.Plan{
-			Strategy: strategy, Settings: s.settings(), Workload: s.workload(timeLimit),
-			Targets: []string{target}, Proxied: true, NoGutter: true,
-		})
+		workload := s.workload(timeLimit)
+		requests := traffic.Draw(workload)
+		loaded := attack.NewStrategy(attack.Setup{Strategy: strategy, Settings: s.settings(), Instances: []string{target}, Proxied: true, NoGutter: true})
+		runner, err := attack.Prepare(ctx, attack.Plan{Target: loaded, Workload: workload, Traffic: requests})
 		if err != nil {
 			for _, prepared := range r.lanes[:i] {
 				prepared.Release()
 			}
 			return nil, refuse(http.StatusServiceUnavailable, "%s could not be set up: %w", strategy, err)
 		}
-		r.lanes[i] = lane
+		r.lanes[i] = lane{runner, requests, loaded}
 	}
 	r.started = time.Now()
 	r.sending, r.stop = context.WithCancelCause(ctx)
@@ -69,7 +78,7 @@ func startRun(ctx context.Context, target string, s setup, timeLimit time.Durati
 	return r, nil
 }
 
-func (r *run) send() {
+func (r *liveRun) send() {
 	defer close(r.done)
 	var lanes sync.WaitGroup
 	for i, lane := range r.lanes {
@@ -80,12 +89,12 @@ func (r *run) send() {
 }
 
 // finish stops the load and waits for its last answers.
-func (r *run) finish() {
+func (r *liveRun) finish() {
 	r.stop(errStopped)
 	<-r.done
 }
 
-func (r *run) ended() bool {
+func (r *liveRun) ended() bool {
 	select {
 	case <-r.done:
 		return true
@@ -95,7 +104,7 @@ func (r *run) ended() bool {
 }
 
 // watch keeps the run going until leave is called.
-func (r *run) watch() (leave func(), err error) {
+func (r *liveRun) watch() (leave func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.viewers == maxViewers {
@@ -113,7 +122,7 @@ func (r *run) watch() (leave func(), err error) {
 }
 
 // state returns the present setup, and the names of the faults under way.
-func (r *run) state() (setup, []string) {
+func (r *liveRun) state() (setup, []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.setup, slices.AppendSeq([]string{}, maps.Keys(r.faults))

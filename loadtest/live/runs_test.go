@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // quietAfter checks that the service got no request that the ended run did not count.
-func (s *service) quietAfter(r *run) {
+func (s *service) quietAfter(r *liveRun) {
 	s.Helper()
 	testbed.Eventually(s, "the run ends", r.ended)
 	if got, sent := s.load.Load(), r.arms[0].Totals.Requests+r.arms[1].Totals.Requests; got == 0 || got > sent {
@@ -108,7 +108,7 @@ func TestCloseEndsRunsAndRefusesNewOnes(t *testing.T) {
 	s := serve(t, embedded)
 	r := s.start(gentle)
 	s.watch(r)
-	s.awaitMore(r, 1, loadtest.Hit)
+	s.awaitMore(r, 1, run.Hit)
 	s.page.Close()
 	testbed.Equal(t, "ended", r.ended(), true)
 	s.quietAfter(r)

@@ -10,28 +10,27 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/report"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // save ends the run, so that no figure is half counted, and writes its report once.
-func (p *Page) save(w http.ResponseWriter, _ *http.Request, run *run) error {
-	run.finish()
-	run.changing.Lock()
-	defer run.changing.Unlock()
-	if run.saved == "" {
-		dir, err := writeReport(p.config.Results, run.record(p.config.Environment))
+func (p *Page) save(w http.ResponseWriter, _ *http.Request, current *liveRun) error {
+	current.finish()
+	current.changing.Lock()
+	defer current.changing.Unlock()
+	if current.saved == "" {
+		dir, err := writeReport(p.config.Results, current.record(p.config.Environment))
 		if err != nil {
 			return fmt.Errorf("the report was not saved: %w", err)
 		}
-		run.saved = filepath.Base(dir)
+		current.saved = filepath.Base(dir)
 	}
-	return answer(w, http.StatusOK, linkTo(run.saved))
+	return answer(w, http.StatusOK, linkTo(current.saved))
 }
 
-func writeReport(results string, record *loadtest.Run) (dir string, err error) {
-	if dir, err = loadtest.NewFolder("", results); err != nil {
+func writeReport(results string, record *run.Run) (dir string, err error) {
+	if dir, err = run.NewFolder("", results); err != nil {
 		return "", err
 	}
 	if err := errors.Join(record.Save(dir), report.WriteRun(dir, record)); err != nil {
@@ -41,9 +40,9 @@ func writeReport(results string, record *loadtest.Run) (dir string, err error) {
 }
 
 // record is an ended run as attack would have saved it.
-func (r *run) record(environment storage.Environment) *loadtest.Run {
-	duration := max(r.lanes[0].Elapsed().Round(loadtest.BucketWidth), loadtest.BucketWidth)
-	record := loadtest.NewRun(r.first.command(duration), environment)
+func (r *liveRun) record(environment run.Environment) *run.Run {
+	duration := max(r.lanes[0].Elapsed().Round(run.BucketWidth), run.BucketWidth)
+	record := run.New(r.first.command(duration), environment)
 	record.Started = r.started.UTC().Truncate(time.Second)
 	for _, arm := range r.arms {
 		arm.Workload.Duration = duration
@@ -54,7 +53,7 @@ func (r *run) record(environment storage.Environment) *loadtest.Run {
 }
 
 // notes say where the run differed from its stated settings and its command.
-func (r *run) notes() []string {
+func (r *liveRun) notes() []string {
 	notes := []string{"Run from the live page, which reaches Redis through a proxy; that adds a little latency."}
 	if r.steered {
 		notes = append(notes, "The controls were moved during the run: the stated workload and settings held only at its start.")

@@ -13,9 +13,10 @@ import (
 
 	"github.com/stampede/stampede/handlers"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox"
 	"github.com/stampede/stampede/storage"
-	"github.com/stampede/stampede/storage/sandbox"
 )
 
 // embedded backends are shared, because seeding them takes longer than most tests.
@@ -43,14 +44,14 @@ func serve(t *testing.T, backends *storage.Backends, adjust ...func(*Page, *http
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testbed.Must(t, err)
-	settings := storage.DefaultSettings()
-	caches, err := backends.OpenCaches(t.Context(), settings)
+	settings := run.DefaultSettings()
+	instances, err := caches.Open(t.Context(), backends, settings)
 	testbed.Must(t, err)
 	sandboxes := sandbox.NewRegistry(backends)
 	s := &service{T: t, url: "http://" + listener.Addr().String(), page: New(Config{
-		Listener: listener.Addr().(*net.TCPAddr).AddrPort(), Environment: backends.Environment, Settings: settings, Results: t.TempDir(),
+		Listener: listener.Addr().(*net.TCPAddr).AddrPort(), Environment: run.Environment(backends.Environment), Settings: settings, Results: t.TempDir(),
 	})}
-	server := handlers.NewServer(handlers.Service{Backends: backends, Settings: settings, Caches: caches, Sandboxes: sandboxes, Page: s.page})
+	server := handlers.NewServer(handlers.Service{Backends: backends, Settings: settings, Caches: instances, Sandboxes: sandboxes, Page: s.page})
 	routes := server.Handler
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get(sandbox.Header) != "" && r.URL.Path != sandbox.ControlPath {
@@ -68,7 +69,7 @@ func serve(t *testing.T, backends *storage.Backends, adjust ...func(*Page, *http
 		testbed.Must(t, server.Close())
 		serving.Wait()
 		sandboxes.Close()
-		testbed.Must(t, caches.Close(context.Background()))
+		testbed.Must(t, instances.Close(context.Background()))
 	})
 	return s
 }
@@ -93,13 +94,13 @@ func decode[T any](t testing.TB, text string) (value T) {
 }
 
 // startUnwatched starts a run that soon ends, unless it gets a viewer.
-func (s *service) startUnwatched(form string) *run {
+func (s *service) startUnwatched(form string) *liveRun {
 	s.Helper()
 	return s.page.find(decode[struct{ ID string }](s, s.post(http.StatusCreated, "/live/runs", form).Body).ID)
 }
 
 // start starts a run with a viewer who draws nothing.
-func (s *service) start(form string) *run {
+func (s *service) start(form string) *liveRun {
 	s.Helper()
 	r := s.startUnwatched(form)
 	leave, err := r.watch()
@@ -108,15 +109,15 @@ func (s *service) start(form string) *run {
 	return r
 }
 
-func (r *run) path(action string) string { return "/live/runs/" + r.id + "/" + action }
+func (r *liveRun) path(action string) string { return "/live/runs/" + r.id + "/" + action }
 
 // seen is how many of a lane's requests have had the outcome.
-func (r *run) seen(lane int, outcome loadtest.Outcome) int64 {
+func (r *liveRun) seen(lane int, outcome run.Outcome) int64 {
 	return r.lanes[lane].Snapshot(0).Totals.Outcomes[outcome]
 }
 
 // awaitMore waits until each lane has had n more requests with the outcome.
-func (s *service) awaitMore(r *run, n int64, outcome loadtest.Outcome) {
+func (s *service) awaitMore(r *liveRun, n int64, outcome run.Outcome) {
 	s.Helper()
 	left, right := r.seen(0, outcome), r.seen(1, outcome)
 	testbed.Eventually(s, "both lanes have more of "+string(outcome), func() bool {
@@ -125,7 +126,7 @@ func (s *service) awaitMore(r *run, n int64, outcome loadtest.Outcome) {
 }
 
 // watch opens a run's stream of frames, as a browser does.
-func (s *service) watch(r *run) (next func() frame, leave func()) {
+func (s *service) watch(r *liveRun) (next func() frame, leave func()) {
 	s.Helper()
 	request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, s.url+r.path("frames?width=600"), nil)
 	testbed.Must(s, err)

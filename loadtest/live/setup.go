@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
 	"github.com/stampede/stampede/loadtest/chart"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -59,10 +59,10 @@ var laneFields = [2]string{"left", "right"}
 
 // firstSetup is the first article's comparison, with as much of the given
 // settings as the knobs allow.
-func firstSetup(settings storage.Settings) setup {
+func firstSetup(settings run.Settings) setup {
 	s := setup{Strategies: [2]cache.Strategy{cache.Simple, cache.Probabilistic}, Values: map[string]float64{}}
 	for k, value := range map[knob]float64{
-		rateKnob:     loadtest.DefaultWorkload().Rate,
+		rateKnob:     run.DefaultWorkload().Rate,
 		ttlKnob:      settings.TTL.Seconds(),
 		loadTimeKnob: float64(settings.LoadTime.Milliseconds()),
 		betaKnob:     settings.Beta,
@@ -116,16 +116,16 @@ func (s setup) withRequest(r *http.Request) (setup, error) {
 	return s.with(form)
 }
 
-func (s setup) settings() storage.Settings {
-	settings := storage.DefaultSettings()
+func (s setup) settings() run.Settings {
+	settings := run.DefaultSettings()
 	settings.TTL = time.Duration(math.Round(s.Values[ttlKnob.Name]*1000)) * time.Millisecond
 	settings.LoadTime = time.Duration(math.Round(s.Values[loadTimeKnob.Name])) * time.Millisecond
 	settings.Beta = s.Values[betaKnob.Name]
 	return settings
 }
 
-func (s setup) workload(duration time.Duration) loadtest.Workload {
-	w := loadtest.DefaultWorkload()
+func (s setup) workload(duration time.Duration) run.Workload {
+	w := run.DefaultWorkload()
 	w.Duration, w.Rate = duration, s.Values[rateKnob.Name]
 	w.Writes = math.Round(s.Values[writesKnob.Name]*1e4) / 1e6 // so that 0.7% is spelled 0.007
 	return w
@@ -134,7 +134,7 @@ func (s setup) workload(duration time.Duration) loadtest.Workload {
 // command is the attack that sends the same load.
 func (s setup) command(duration time.Duration) string {
 	strategies := slices.Compact([]string{string(s.Strategies[0]), string(s.Strategies[1])})
-	return loadtest.Command(slices.Concat([]string{"attack"}, strategies, s.workload(duration).Flags(), s.settings().Flags())...)
+	return attack.Command(slices.Concat([]string{"attack"}, strategies, s.workload(duration).Flags(), s.settings().Flags())...)
 }
 
 // changesFrom names the knobs that differ from an earlier setup, with their new values.

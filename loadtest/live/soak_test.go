@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 const (
@@ -75,16 +75,16 @@ func TestSoakDrawing(t *testing.T) {
 // counts shows the misses of the warm-up apart, since other work on the machine moves them most.
 type counts struct{ Requests, Loads, Misses, OfThemInWarmup, Early, Failed int64 }
 
-func countsOf(arm loadtest.Arm) (c counts) {
-	for _, b := range arm.Buckets[:compared/loadtest.BucketWidth] {
+func countsOf(arm run.Arm) (c counts) {
+	for _, b := range arm.Buckets[:compared/run.BucketWidth] {
 		c.Requests += requestsIn(b)
 		c.Loads += b.Loads
-		c.Misses += b.Outcomes[loadtest.Miss] + b.Outcomes[loadtest.Bypass]
+		c.Misses += b.Outcomes[run.Miss] + b.Outcomes[run.Bypass]
 		if b.StartMS < arm.WarmupMS {
 			c.OfThemInWarmup = c.Misses
 		}
-		c.Early += b.Outcomes[loadtest.Early]
-		c.Failed += b.Outcomes[loadtest.ServerError] + b.Outcomes[loadtest.GeneratorError]
+		c.Early += b.Outcomes[run.Early]
+		c.Failed += b.Outcomes[run.ServerError] + b.Outcomes[run.GeneratorError]
 	}
 	return c
 }

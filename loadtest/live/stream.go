@@ -19,7 +19,7 @@ const (
 )
 
 // stream sends frames as server-sent events, until the run or the viewer ends.
-func (p *Page) stream(w http.ResponseWriter, r *http.Request, run *run) error {
+func (p *Page) stream(w http.ResponseWriter, r *http.Request, run *liveRun) error {
 	width, err := strconv.Atoi(r.URL.Query().Get("width"))
 	if err != nil {
 		return refuse(http.StatusBadRequest, "width must be a whole number of pixels, not %q", r.URL.Query().Get("width"))

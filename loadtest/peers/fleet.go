@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/catalog"
 )
@@ -93,20 +94,20 @@ func onFleet(s setup, arm peer, use func([]instance) error) error {
 // readHotKey sends the first article's load, in turn to each instance.
 func readHotKey(ctx context.Context, backends *storage.Backends, arm peer, length time.Duration) (loads, waited float64, err error) {
 	var loaded, slow atomic.Int64
-	article := storage.DefaultSettings()
+	article := run.DefaultSettings()
 	s := newSetup(backends, article.TTL, article.LoadTime)
 	load := s.source.Load
 	s.source.Load = func(ctx context.Context, key string) (*catalog.Item, error) {
 		loaded.Add(1)
 		return load(ctx, key)
 	}
-	gap := time.Duration(float64(time.Second) / loadtest.DefaultWorkload().Rate)
+	gap := time.Duration(float64(time.Second) / run.DefaultWorkload().Rate)
 	err = onFleet(s, arm, func(instances []instance) error {
 		var reading errgroup.Group
 		began := time.Now()
 		for i := range int(length / gap) {
 			due := time.Duration(i) * gap
-			if loadtest.Sleep(ctx, due-time.Since(began)) != nil {
+			if attack.Sleep(ctx, due-time.Since(began)) != nil {
 				break
 			}
 			reading.Go(func() error {
@@ -128,7 +129,7 @@ func readHotKey(ctx context.Context, backends *storage.Backends, arm peer, lengt
 
 // readAfterWrites fills in each round's count of outdated reads.
 func readAfterWrites(ctx context.Context, backends *storage.Backends, arm peer, rounds []fleetRound) error {
-	s := newSetup(backends, storage.DefaultSettings().TTL, 0)
+	s := newSetup(backends, run.DefaultSettings().TTL, 0)
 	return onFleet(s, arm, func(instances []instance) error {
 		for i := range len(rounds) * writesPerRound {
 			outdated, err := readAfterWrite(ctx, s, instances, catalog.Key(int64(i+1)))

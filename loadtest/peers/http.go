@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/catalog"
 )
@@ -16,7 +17,7 @@ const fewConnections, someConnections, manyConnections = 1, 32, 1000
 func compareOverHTTP(ctx context.Context, backends *storage.Backends, p pace) (targets []target, err error) {
 	// This stands for a full cache. On a nearly empty heap the collector would run
 	// every few requests for the peers that decode, and slow them unfairly.
-	ballast := make([]byte, storage.DefaultSettings().MemoryMB<<20)
+	ballast := make([]byte, run.DefaultSettings().MemoryMB<<20)
 	defer runtime.KeepAlive(ballast)
 
 	for _, id := range []int64{1, catalog.FirstLargeID} {

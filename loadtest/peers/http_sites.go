@@ -12,6 +12,7 @@ import (
 	"github.com/julienschmidt/httprouter"
 
 	"github.com/stampede/stampede/handlers"
+	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -109,11 +110,11 @@ func (all sites) close() {
 
 // productServer is the service's own, with its routes, checks and metrics.
 func productServer(s setup, served ...*storage.ItemCache) *http.Server {
-	caches := &storage.Caches{ByStrategy: map[cache.Strategy]*storage.ItemCache{}}
+	set := &caches.Set{ByStrategy: map[cache.Strategy]*storage.ItemCache{}}
 	for _, c := range served {
-		caches.ByStrategy[c.Strategy()] = c
+		set.ByStrategy[c.Strategy()] = c
 	}
-	return handlers.NewServer(handlers.Service{Backends: s.backends, Settings: s.settings, Caches: caches})
+	return handlers.NewServer(handlers.Service{Backends: s.backends, Settings: s.settings, Caches: set})
 }
 
 // serverWith keeps the service's timeouts and limits, and replaces its routes.

@@ -20,6 +20,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
@@ -50,7 +51,7 @@ func main() {
 	flag.DurationVar(&given.length, "length", 0, "length of one arm's round (default: the section's)")
 	flag.Usage = usage
 	flag.Parse()
-	if err := run(flag.Args(), given); err != nil {
+	if err := compareAll(flag.Args(), given); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -64,7 +65,7 @@ func usage() {
 	flag.PrintDefaults()
 }
 
-func run(names []string, given pace) error {
+func compareAll(names []string, given pace) error {
 	chosen, err := choose(names)
 	if err != nil {
 		return err
@@ -85,7 +86,7 @@ func run(names []string, given pace) error {
 	defer backends.Close()
 
 	fmt.Printf("# coherent and its peers\n\n%s on %s/%s, %d CPUs; %s.\n\n",
-		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), backends.Environment)
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), run.Environment(backends.Environment))
 	printVersions()
 	for _, s := range chosen {
 		p := pace{cmp.Or(given.rounds, s.standard.rounds), cmp.Or(given.length, s.standard.length)}

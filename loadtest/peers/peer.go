@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -16,7 +17,7 @@ const longTTL = time.Hour
 // the same setup form a fleet.
 type setup struct {
 	backends *storage.Backends
-	settings storage.Settings
+	settings run.Settings
 	scope    catalog.Scope
 	name     string // the prefix of its Redis keys
 	source   cache.Source[*catalog.Item]
@@ -25,7 +26,7 @@ type setup struct {
 
 // newSetup returns one that starts cold, with keys and writes of its own.
 func newSetup(backends *storage.Backends, ttl, loadTime time.Duration) setup {
-	settings := storage.DefaultSettings()
+	settings := run.DefaultSettings()
 	settings.TTL, settings.LoadTime = ttl, loadTime
 	id := catalog.NewScopeName()
 	scope := backends.Catalog.Private(id)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -22,7 +23,7 @@ var coherentPeer = peer{string(cache.Coherent), func(s setup) (instance, error) 
 
 // openStrategy configures a strategy as the service does, with no tuning.
 func openStrategy(s setup, strategy cache.Strategy) (*storage.ItemCache, error) {
-	config := s.backends.Config(strategy, s.settings, s.scope)
+	config := caches.Config(s.backends, strategy, s.settings, s.scope)
 	config.Name, config.Source = s.name, s.source
 	return cache.New(strategy, config)
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // alternate measures each arm once per round, and returns the results by arm and
@@ -36,7 +36,7 @@ func seriesOf[Result any](rounds []Result, figure func(Result) float64) (s serie
 	return s
 }
 
-func (s series) median() float64 { return loadtest.Median(s) }
+func (s series) median() float64 { return run.Median(s) }
 
 // over divides round by round, which cancels the noise that neighbours in time share.
 func (s series) over(base series) (ratios series) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
 )
 
 // patience ends a wait that would otherwise hang the benchmark.
@@ -15,7 +15,7 @@ func await(ctx context.Context, what string, holds func() bool) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !holds() {
-		if err := loadtest.Sleep(ctx, 10*time.Millisecond); err != nil {
+		if err := attack.Sleep(ctx, 10*time.Millisecond); err != nil {
 			return fmt.Errorf("waiting for %s: %w", what, err)
 		}
 	}

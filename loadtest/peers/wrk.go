@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
 )
 
 var wrkFailure = regexp.MustCompile(`(Non-2xx|Socket errors|unable to).*`)
@@ -53,6 +53,6 @@ func (s *site) rate(ctx context.Context, connections int, length time.Duration) 
 		return 0, err
 	}
 	began, before := time.Now(), s.answers.Load()
-	err = loadtest.Sleep(ctx, length)
+	err = attack.Sleep(ctx, length)
 	return float64(s.answers.Load()-before) / time.Since(began).Seconds(), err
 }

@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -22,9 +24,6 @@ var (
 	zipfRate    = flag.Float64("rate", 1000, "zipf: requests per second in the open loop")
 )
 
-// firstLease is a little more than coherent's default read lease.
-const firstLease = 1100 * time.Millisecond
-
 var duel = []cache.Strategy{cache.Coherent, cache.Hybrid}
 
 // zipfRound leaves out the cold start: the first TTL of the counts, and the
@@ -34,7 +33,7 @@ type zipfRound struct{ rate, loads, loadsPerThousand, writeMS float64 }
 // compareUnderZipf sets coherent against hybrid on three real processes, with
 // many keys and some writes.
 func compareUnderZipf(ctx context.Context, backends *storage.Backends, p pace) (targets []target, err error) {
-	settings := storage.DefaultSettings()
+	settings := run.DefaultSettings()
 	settings.LoadTime = 0
 	if least := settings.TTL + time.Second; p.length < least {
 		return nil, fmt.Errorf("-length must be at least %v, since counting starts after one TTL", least)
@@ -59,11 +58,11 @@ func compareUnderZipf(ctx context.Context, backends *storage.Backends, p pace) (
 
 	fmt.Printf("Requests and loads are counted after the first %v of each round.\n\n", settings.TTL)
 	t := table{{"Load", "Figure", "coherent", "hybrid", "coherent ÷ hybrid"}}
-	for _, workload := range []loadtest.Workload{{Clients: *zipfClients}, {Rate: *zipfRate}} {
+	for _, workload := range []run.Workload{{Clients: *zipfClients}, {Rate: *zipfRate}} {
 		workload.Duration, workload.Keys, workload.Zipf, workload.Writes = p.length, catalog.SmallItems, 1, 0.01
 		results, err := alternate(ctx, p.rounds, duel, func(strategy cache.Strategy, round int) (zipfRound, error) {
 			workload.Seed = uint64(round + 1)
-			return attack(ctx, loadtest.Plan{Strategy: strategy, Settings: settings, Workload: workload, Targets: instances.URLs()})
+			return measureRound(ctx, attack.Setup{Strategy: strategy, Settings: settings, Instances: instances.URLs()}, workload)
 		})
 		if err != nil {
 			return nil, err
@@ -90,14 +89,15 @@ func compareUnderZipf(ctx context.Context, backends *storage.Backends, p pace) (
 	return targets, priceOfAKill(ctx, p.rounds, instances[1].URL, start)
 }
 
-func attack(ctx context.Context, plan loadtest.Plan) (r zipfRound, err error) {
-	runner, err := loadtest.Prepare(ctx, plan)
+func measureRound(ctx context.Context, loaded attack.Setup, workload run.Workload) (r zipfRound, err error) {
+	runner, err := attack.Prepare(ctx, attack.Plan{Target: attack.NewStrategy(loaded), Workload: workload})
 	if err != nil {
 		return r, err
 	}
 	// On new keys coherent's writes wait out one lease. That would stall a closed
 	// loop, and leave its cache colder than hybrid's when counting starts.
-	if err := loadtest.Sleep(ctx, firstLease); err != nil {
+	lease := caches.OptionsInForce(cache.Coherent, loaded.Settings).ReadLease
+	if err := attack.Sleep(ctx, lease+lease/10); err != nil {
 		runner.Release()
 		return r, err
 	}
@@ -114,14 +114,14 @@ func attack(ctx context.Context, plan loadtest.Plan) (r zipfRound, err error) {
 	}
 	var requests float64
 	for _, bucket := range arm.Buckets {
-		if bucket.StartMS >= plan.Settings.TTL.Milliseconds() {
+		if bucket.StartMS >= loaded.Settings.TTL.Milliseconds() {
 			r.loads += float64(bucket.Loads)
 			for _, n := range bucket.Codes {
 				requests += float64(n)
 			}
 		}
 	}
-	r.rate = requests / (plan.Workload.Duration - plan.Settings.TTL).Seconds()
+	r.rate = requests / (workload.Duration - loaded.Settings.TTL).Seconds()
 	r.loadsPerThousand, r.writeMS = 1000*r.loads/requests, arm.Totals.Writes.P50MS
 	return r, nil
 }

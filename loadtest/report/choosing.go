@@ -1,7 +1,7 @@
 package report
 
 import (
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -15,7 +15,7 @@ func choosingGrid() grid {
 }
 
 // profileOf is the zero Profile for an outside endpoint.
-func profileOf(arm loadtest.Arm) cache.Profile {
+func profileOf(arm run.Arm) cache.Profile {
 	profile, _ := cache.Strategy(arm.Strategy).Profile()
 	return profile
 }

@@ -7,24 +7,25 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 const openingFile = "opening.png"
 
 // WriteFindings writes into dir claims.json, report.html and the same report
 // as README.md, and for each experiment a folder with its pictures and page.
-func WriteFindings(dir string, findings []loadtest.Finding) error {
+func WriteFindings(dir string, findings []finding.Finding) error {
 	out := &folder{dir: dir}
 	var all overview
-	for _, finding := range findings {
-		s := section{Finding: finding, View: runView{finding.Run}}
+	for _, found := range findings {
+		s := section{Finding: found, View: runView{found.Run}}
 		s.writeFolder(out)
 		all.Sections = append(all.Sections, s)
 	}
-	if run, arms := all.opening(); arms != nil {
-		out.write(openingFile, chart.Comparison(run, chart.SharedAxes(arms...), arms...).PNG)
+	if measured, arms := all.opening(); arms != nil {
+		out.write(openingFile, chart.Comparison(measured, chart.SharedAxes(arms...), arms...).PNG)
 	}
 	out.write("claims.json", all.writeClaims)
 	out.write(pageFile, page("findings.html", all))
@@ -47,7 +48,7 @@ func (overview) Introduction() []string {
 }
 
 // opening is the pair of arms that shows a newcomer what a stampede is, or nil.
-func (o overview) opening() (*loadtest.Run, []loadtest.Arm) {
+func (o overview) opening() (*run.Run, []run.Arm) {
 	for _, s := range o.Sections {
 		if arms := armsNamed(s.Run, "simple", "probabilistic"); s.Run.Experiment == "stampede" && len(arms) == 2 {
 			return s.Run, arms
@@ -69,8 +70,8 @@ func (o overview) OpeningConditions() []string {
 func (o overview) OpeningFile() string { return openingFile }
 func (o overview) Choosing() grid      { return choosingGrid() }
 
-func (o overview) claims() []loadtest.Claim {
-	claims := []loadtest.Claim{} // JSON's [] and not null
+func (o overview) claims() []finding.Claim {
+	claims := []finding.Claim{} // JSON's [] and not null
 	for _, s := range o.Sections {
 		claims = append(claims, s.Claims...)
 	}
@@ -87,13 +88,13 @@ func (o overview) writeClaims(w io.Writer) error {
 // Score counts the verdicts in a sentence.
 func (o overview) Score() string {
 	claims := o.claims()
-	verdicts := map[loadtest.Verdict]int{}
+	verdicts := map[finding.Verdict]int{}
 	for _, claim := range claims {
 		verdicts[claim.Verdict]++
 	}
 	return fmt.Sprintf("%s in %s: %d reproduced, %d different, %d inconclusive.",
 		chart.Count(int64(len(claims)), "claim"), chart.Count(int64(len(o.Sections)), "experiment"),
-		verdicts[loadtest.Reproduced], verdicts[loadtest.Differs], verdicts[loadtest.Inconclusive])
+		verdicts[finding.Reproduced], verdicts[finding.Differs], verdicts[finding.Inconclusive])
 }
 
 // Caveats are what weakens the whole report.
@@ -111,7 +112,7 @@ func (o overview) Caveats() []string {
 // Machine lists where and when the experiments ran; reports that were put
 // together from several runs have several answers.
 func (o overview) Machine() []fact {
-	distinct := func(of func(*loadtest.Run) string) string {
+	distinct := func(of func(*run.Run) string) string {
 		var values []string
 		for _, s := range o.Sections {
 			if value := of(s.Run); !slices.Contains(values, value) {
@@ -121,10 +122,10 @@ func (o overview) Machine() []fact {
 		return strings.Join(values, "; ")
 	}
 	return []fact{
-		{"Machine", distinct(func(r *loadtest.Run) string { return r.Machine })},
-		{"Redis", distinct(func(r *loadtest.Run) string { return r.Environment.Redis })},
-		{"Database", distinct(func(r *loadtest.Run) string { return r.Environment.Database })},
-		{"Date", distinct(func(r *loadtest.Run) string { return r.Started.UTC().Format("2 January 2006") })},
+		{"Machine", distinct(func(r *run.Run) string { return r.Machine })},
+		{"Redis", distinct(func(r *run.Run) string { return r.Environment.Redis })},
+		{"Database", distinct(func(r *run.Run) string { return r.Environment.Database })},
+		{"Date", distinct(func(r *run.Run) string { return r.Started.UTC().Format("2 January 2006") })},
 	}
 }
 

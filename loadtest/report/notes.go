@@ -7,21 +7,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // notes are what a reader must know to trust a run's figures.
-func notes(run *loadtest.Run) []string {
+func notes(measured *run.Run) []string {
 	var all []string
-	if run.Interrupted {
+	if measured.Interrupted {
 		all = append(all, "The run was interrupted; the figures cover what was measured until then.")
 	}
-	if warning := chart.LagWarning(run.Arms...); warning != "" {
+	if warning := chart.LagWarning(measured.Arms...); warning != "" {
 		all = append(all, warning)
 	}
-	all = append(all, chart.PerArm(run.Arms, func(arm loadtest.Arm) []string { return arm.Notes })...)
-	for _, arm := range run.Arms {
+	all = append(all, chart.PerArm(measured.Arms, func(arm run.Arm) []string { return arm.Notes })...)
+	for _, arm := range measured.Arms {
 		if note := errorNote(arm.Totals); note != "" {
 			all = append(all, arm.Name+": "+note)
 		}
@@ -30,8 +30,8 @@ func notes(run *loadtest.Run) []string {
 }
 
 // errorNote tells the server's errors from the generator's, and gives their causes.
-func errorNote(totals loadtest.Totals) string {
-	server, generator := totals.Outcomes[loadtest.ServerError], totals.Outcomes[loadtest.GeneratorError]
+func errorNote(totals run.Totals) string {
+	server, generator := totals.Outcomes[run.ServerError], totals.Outcomes[run.GeneratorError]
 	if server+generator == 0 && len(totals.Errors) == 0 {
 		return ""
 	}

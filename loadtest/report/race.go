@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // race is a timeline laid out with a lane for each actor.
@@ -16,12 +16,12 @@ type race struct {
 
 // move is a step, with what it changed.
 type move struct {
-	loadtest.Step
+	run.Step
 	Number, Lane                  int
 	DatabaseChanged, CacheChanged bool
 }
 
-func newRace(timeline loadtest.Timeline) race {
+func newRace(timeline run.Timeline) race {
 	r := race{Title: timeline.Title}
 	for i, step := range timeline.Steps {
 		if !slices.Contains(r.Actors, step.Actor) {

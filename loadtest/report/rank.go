@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // Ranking orders the strategies of a run by what was measured.
@@ -20,7 +20,7 @@ type Ranking struct {
 
 // Place is one arm of a Ranking.
 type Place struct {
-	Arm loadtest.Arm
+	Arm run.Arm
 	// Standing compares it with the first place, such as "behind on origin
 	// loads: 2,003 against 9".
 	Standing string
@@ -33,19 +33,19 @@ const rule = "Ranked by errors, then outdated reads, origin loads, requests that
 // criterion is a figure on which less is better.
 type criterion struct {
 	name  string
-	value func(loadtest.Arm) float64
+	value func(run.Arm) float64
 	// A value ties with the best if it is at most this share or this much above it.
 	share, slack float64
 	format       func(float64) string
 }
 
 var criteria = []criterion{
-	{"errors", func(a loadtest.Arm) float64 { return float64(a.Totals.Outcomes[loadtest.ServerError]) }, 0.25, 0, chart.Number},
-	{"outdated reads", func(a loadtest.Arm) float64 { return orWorst(a.Totals.OutdatedReads) }, 0.25, 0, chart.Number},
-	{"origin loads", func(a loadtest.Arm) float64 { return orWorst(a.Totals.OriginLoads) }, 0.25, 5, chart.Number},
-	{"requests that waited", func(a loadtest.Arm) float64 { return orWorst(a.Totals.Waited) }, 0.25, 5, chart.Number},
+	{"errors", func(a run.Arm) float64 { return float64(a.Totals.Outcomes[run.ServerError]) }, 0.25, 0, chart.Number},
+	{"outdated reads", func(a run.Arm) float64 { return orWorst(a.Totals.OutdatedReads) }, 0.25, 0, chart.Number},
+	{"origin loads", func(a run.Arm) float64 { return orWorst(a.Totals.OriginLoads) }, 0.25, 5, chart.Number},
+	{"requests that waited", func(a run.Arm) float64 { return orWorst(a.Totals.Waited) }, 0.25, 5, chart.Number},
 	{"steady p99", steadyP99, 0.25, 2, chart.Millis},
-	{name: byGuarantees, value: func(a loadtest.Arm) float64 { return -float64(bits.OnesCount(uint(profileOf(a).Guarantees))) }},
+	{name: byGuarantees, value: func(a run.Arm) float64 { return -float64(bits.OnesCount(uint(profileOf(a).Guarantees))) }},
 }
 
 const byGuarantees = "guarantees"
@@ -58,7 +58,7 @@ func orWorst(n *int64) float64 {
 	return float64(*n)
 }
 
-func steadyP99(arm loadtest.Arm) float64 {
+func steadyP99(arm run.Arm) float64 {
 	if arm.Totals.Steady.Count == 0 {
 		return math.Inf(1)
 	}
@@ -67,8 +67,8 @@ func steadyP99(arm loadtest.Arm) float64 {
 
 // Rank orders the run's strategy arms. It leaves out outside endpoints, and
 // arms that measured nothing.
-func Rank(run *loadtest.Run) Ranking {
-	arms := slices.DeleteFunc(slices.Clone(run.Arms), func(arm loadtest.Arm) bool {
+func Rank(measured *run.Run) Ranking {
+	arms := slices.DeleteFunc(slices.Clone(measured.Arms), func(arm run.Arm) bool {
 		return arm.Strategy == "" || arm.Totals.Requests == 0
 	})
 	ranking := Ranking{Rule: rule}
@@ -91,9 +91,9 @@ func Rank(run *loadtest.Run) Ranking {
 // best drops, one criterion after another, the arms that do not tie with the
 // best still in the race. It returns the first that remains, and by name the
 // criterion at which each dropped out.
-func best(arms []loadtest.Arm) (index int, lostOn map[string]*criterion) {
+func best(arms []run.Arm) (index int, lostOn map[string]*criterion) {
 	lostOn = map[string]*criterion{}
-	inRace := func(arm loadtest.Arm) bool { return lostOn[arm.Name] == nil }
+	inRace := func(arm run.Arm) bool { return lostOn[arm.Name] == nil }
 	for _, c := range criteria {
 		least := math.Inf(1)
 		for _, arm := range arms {

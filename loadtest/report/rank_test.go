@@ -5,40 +5,40 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
-func with(arm loadtest.Arm, change func(*loadtest.Totals)) loadtest.Arm {
+func with(arm run.Arm, change func(*run.Totals)) run.Arm {
 	change(&arm.Totals)
 	return arm
 }
 
 func TestRank(t *testing.T) {
 	for name, c := range map[string]struct {
-		arms []loadtest.Arm
+		arms []run.Arm
 		want string
 	}{
-		"one error outweighs any loads": {[]loadtest.Arm{
-			with(armOf("locked", 9), func(t *loadtest.Totals) { t.Outcomes[loadtest.ServerError] = 1 }), armOf("direct", 15_000),
+		"one error outweighs any loads": {[]run.Arm{
+			with(armOf("locked", 9), func(t *run.Totals) { t.Outcomes[run.ServerError] = 1 }), armOf("direct", 15_000),
 		}, "direct locked"},
-		"the generator's errors do not count": {[]loadtest.Arm{
-			armOf("direct", 15_000), with(armOf("locked", 9), func(t *loadtest.Totals) { t.Outcomes[loadtest.GeneratorError] = 1 }),
+		"the generator's errors do not count": {[]run.Arm{
+			armOf("direct", 15_000), with(armOf("locked", 9), func(t *run.Totals) { t.Outcomes[run.GeneratorError] = 1 }),
 		}, "locked direct"},
-		"one outdated read outweighs any loads": {[]loadtest.Arm{
-			with(armOf("memory", 9), func(t *loadtest.Totals) { *t.OutdatedReads = 1 }), armOf("simple", 2003),
+		"one outdated read outweighs any loads": {[]run.Arm{
+			with(armOf("memory", 9), func(t *run.Totals) { *t.OutdatedReads = 1 }), armOf("simple", 2003),
 		}, "simple memory"},
-		"waiting decides between like loads": {[]loadtest.Arm{
-			with(armOf("locked", 9), func(t *loadtest.Totals) { *t.Waited = 2244 }), armOf("simple", 2003), armOf("swr", 11),
+		"waiting decides between like loads": {[]run.Arm{
+			with(armOf("locked", 9), func(t *run.Totals) { *t.Waited = 2244 }), armOf("simple", 2003), armOf("swr", 11),
 		}, "swr locked simple"},
-		"p99 outweighs guarantees": {[]loadtest.Arm{
-			with(armOf("coherent", 9), func(t *loadtest.Totals) { t.Steady.P99MS = 400 }), armOf("memory", 9),
+		"p99 outweighs guarantees": {[]run.Arm{
+			with(armOf("coherent", 9), func(t *run.Totals) { t.Steady.P99MS = 400 }), armOf("memory", 9),
 		}, "memory coherent"},
-		"guarantees break a near-tie": {[]loadtest.Arm{armOf("memory", 100), armOf("coherent", 120)}, "coherent memory"},
-		"unknown is not zero": {[]loadtest.Arm{
-			with(armOf("locked", 0), func(t *loadtest.Totals) { t.OriginLoads = nil }), armOf("simple", 2003),
+		"guarantees break a near-tie": {[]run.Arm{armOf("memory", 100), armOf("coherent", 120)}, "coherent memory"},
+		"unknown is not zero": {[]run.Arm{
+			with(armOf("locked", 0), func(t *run.Totals) { t.OriginLoads = nil }), armOf("simple", 2003),
 		}, "simple locked"},
-		"an arm that sent nothing is left out": {[]loadtest.Arm{
-			with(armOf("locked", 0), func(t *loadtest.Totals) { t.Requests = 0 }), armOf("simple", 2003),
+		"an arm that sent nothing is left out": {[]run.Arm{
+			with(armOf("locked", 0), func(t *run.Totals) { t.Requests = 0 }), armOf("simple", 2003),
 		}, "simple"},
 	} {
 		for range 2 { // The order of the arms must not matter.

@@ -10,29 +10,30 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 )
 
 // armOf is an arm without errors, outdated reads or waiting.
-func armOf(strategy string, loads int64) loadtest.Arm {
-	return loadtest.Arm{
-		Name: strategy, Strategy: strategy, Settings: new(storage.DefaultSettings()),
-		Workload: loadtest.Workload{Rate: 500, Duration: 30 * time.Second, Keys: 1},
-		Totals: loadtest.Totals{
-			Requests: 15_000, Outcomes: map[loadtest.Outcome]int64{loadtest.Hit: 15_000},
+func armOf(strategy string, loads int64) run.Arm {
+	return run.Arm{
+		Name: strategy, Strategy: strategy, Settings: new(run.DefaultSettings()),
+		Workload: run.Workload{Rate: 500, Duration: 30 * time.Second, Keys: 1},
+		Totals: run.Totals{
+			Requests: 15_000, Outcomes: map[run.Outcome]int64{run.Hit: 15_000},
 			OriginLoads: &loads, PeakLoads: new(int64(1)), Waited: new(int64), OutdatedReads: new(int64),
-			Steady: loadtest.Latency{Count: 14_000, P50MS: 0.4, P99MS: 2},
+			Steady: run.Latency{Count: 14_000, P50MS: 0.4, P99MS: 2},
 		},
-		Buckets: []loadtest.Bucket{{Outcomes: map[loadtest.Outcome]int64{loadtest.Hit: 50}, P50MS: 0.4, P99MS: 2}},
+		Buckets: []run.Bucket{{Outcomes: map[run.Outcome]int64{run.Hit: 50}, P50MS: 0.4, P99MS: 2}},
 	}
 }
 
-func runOf(arms ...loadtest.Arm) *loadtest.Run {
-	return &loadtest.Run{
+func runOf(arms ...run.Arm) *run.Run {
+	return &run.Run{
 		Command: "stampede attack", Machine: "2 cores", Arms: arms,
-		Environment: storage.Environment{Redis: storage.Embedded, Database: storage.Embedded},
+		Environment: run.Environment{Redis: storage.Embedded, Database: storage.Embedded},
 	}
 }
 
@@ -58,9 +59,9 @@ func wantInOrder(t *testing.T, text string, wanted ...string) {
 }
 
 func TestWriteRun(t *testing.T) {
-	dir, run := t.TempDir(), runOf(armOf("simple", 2003), armOf("locked", 9))
-	run.Interrupted = true
-	if err := WriteRun(dir, run); err != nil {
+	dir, measured := t.TempDir(), runOf(armOf("simple", 2003), armOf("locked", 9))
+	measured.Interrupted = true
+	if err := WriteRun(dir, measured); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"simple.png", "locked.png", "comparison.png"} {
@@ -76,15 +77,15 @@ func TestWriteRun(t *testing.T) {
 }
 
 func TestOnlyManyStrategiesAreRankedOnThePage(t *testing.T) {
-	run := runOf()
+	measured := runOf()
 	for _, profile := range cache.Profiles()[:fewestRanked] {
-		run.Arms = append(run.Arms, armOf(string(profile.Strategy), 9))
+		measured.Arms = append(measured.Arms, armOf(string(profile.Strategy), 9))
 		var html strings.Builder
-		if err := page("run.html", runView{run})(&html); err != nil {
+		if err := page("run.html", runView{measured})(&html); err != nil {
 			t.Fatal(err)
 		}
-		if ranked := strings.Contains(html.String(), "fits this workload best"); ranked != (len(run.Arms) == fewestRanked) {
-			t.Errorf("with %d arms, ranked is %v", len(run.Arms), ranked)
+		if ranked := strings.Contains(html.String(), "fits this workload best"); ranked != (len(measured.Arms) == fewestRanked) {
+			t.Errorf("with %d arms, ranked is %v", len(measured.Arms), ranked)
 		}
 	}
 }
@@ -99,23 +100,23 @@ func TestAnArmCannotWriteOutsideTheFolder(t *testing.T) {
 	}
 }
 
-func findingsWith(text string) []loadtest.Finding {
+func findingsWith(text string) []finding.Finding {
 	stampede := runOf(armOf("simple", 2003), armOf("probabilistic", 330), armOf("locked", 9))
 	stampede.Experiment, stampede.Arms[0].Notes = "stampede", []string{text}
 	races := runOf()
 	races.Experiment, races.Values = "races", map[string]float64{text: 120}
-	races.Timelines = []loadtest.Timeline{{Title: text, Steps: []loadtest.Step{
+	races.Timelines = []run.Timeline{{Title: text, Steps: []run.Step{
 		{Actor: "reader", Action: "loads 100", Database: "100", Cache: "empty"},
 		{Actor: text, Action: text, Database: "120", Cache: "empty"},
 	}}}
-	return []loadtest.Finding{{
+	return []finding.Finding{{
 		Run: stampede, Question: text, Title: "It repeats", Why: text, Strips: []string{"simple", "locked", "never-ran"},
-		Claims: []loadtest.Claim{{ID: "burst-period", Statement: text, Article: "3 s", Measured: "4 s", Verdict: loadtest.Differs, Reason: "late writers"}},
+		Claims: []finding.Claim{{ID: "burst-period", Statement: text, Article: "3 s", Measured: "4 s", Verdict: finding.Differs, Reason: "late writers"}},
 	}, {
 		Run: races, Title: text,
-		Claims: []loadtest.Claim{{ID: "stale-fill", Measured: text, Verdict: loadtest.Reproduced}},
-		Bars:   []loadtest.Bars{{Title: text, Bars: []loadtest.Bar{{Label: text, Value: 1}}}},
-		Curves: []loadtest.Curves{{Title: text, Curves: []loadtest.Curve{{X: []float64{0, 1}, Y: []float64{2, 3}}}}},
+		Claims: []finding.Claim{{ID: "stale-fill", Measured: text, Verdict: finding.Reproduced}},
+		Bars:   []finding.Bars{{Title: text, Bars: []finding.Bar{{Label: text, Value: 1}}}},
+		Curves: []finding.Curves{{Title: text, Curves: []finding.Curve{{X: []float64{0, 1}, Y: []float64{2, 3}}}}},
 	}}
 }
 
@@ -125,7 +126,7 @@ func TestWriteFindings(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var claims []loadtest.Claim
+	var claims []finding.Claim
 	if err := json.Unmarshal([]byte(read(t, dir, "claims.json")), &claims); err != nil {
 		t.Fatal(err)
 	}
@@ -155,7 +156,7 @@ func TestWriteFindings(t *testing.T) {
 func TestUserTextStaysText(t *testing.T) {
 	const hostile = `"><script>[x](y)|`
 	dir, arm := t.TempDir(), armOf(`<script>`, 1)
-	arm.Notes, arm.Marks = []string{hostile}, []loadtest.Mark{{Label: hostile}}
+	arm.Notes, arm.Marks = []string{hostile}, []run.Mark{{Label: hostile}}
 	arm.Totals.Errors = map[string]int64{hostile: 1}
 	if err := WriteFindings(dir, findingsWith(hostile)); err != nil {
 		t.Fatal(err)

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 const (
@@ -22,30 +22,30 @@ const (
 )
 
 // WriteRun writes into dir a PNG for each arm, comparison.png and report.html.
-func WriteRun(dir string, run *loadtest.Run) error {
+func WriteRun(dir string, measured *run.Run) error {
 	out := &folder{dir: dir}
-	writeArmPictures(out, "", run)
-	out.write(pageFile, page("run.html", runView{run}))
+	writeArmPictures(out, "", measured)
+	out.write(pageFile, page("run.html", runView{measured}))
 	return out.err
 }
 
-func writeArmPictures(out *folder, subfolder string, run *loadtest.Run) {
-	if len(run.Arms) == 0 {
+func writeArmPictures(out *folder, subfolder string, measured *run.Run) {
+	if len(measured.Arms) == 0 {
 		return
 	}
-	shared := chart.SharedAxes(run.Arms...)
-	for _, arm := range run.Arms {
+	shared := chart.SharedAxes(measured.Arms...)
+	for _, arm := range measured.Arms {
 		axes := shared
-		if run.Experiment != "" { // Its arms may differ a hundredfold in rate or length.
+		if measured.Experiment != "" { // Its arms may differ a hundredfold in rate or length.
 			axes = chart.SharedAxes(arm)
 		}
-		out.write(path.Join(subfolder, arm.Name+".png"), chart.Comparison(run, axes, arm).PNG)
+		out.write(path.Join(subfolder, arm.Name+".png"), chart.Comparison(measured, axes, arm).PNG)
 	}
-	out.write(path.Join(subfolder, comparisonFile), chart.Comparison(run, shared, run.Arms...).PNG)
+	out.write(path.Join(subfolder, comparisonFile), chart.Comparison(measured, shared, measured.Arms...).PNG)
 }
 
 // runView gives templates the parts of a run.
-type runView struct{ *loadtest.Run }
+type runView struct{ *run.Run }
 
 func (v runView) Heading() string {
 	var names []string
@@ -98,14 +98,14 @@ func (v runView) ValuesTable() grid {
 
 // lane is one arm's strips on a page.
 type lane struct {
-	Arm      loadtest.Arm
+	Arm      run.Arm
 	Headline string
 	Strips   template.HTML
 	How      string
 }
 
 // lanes draws arms on shared axes.
-func lanes(arms []loadtest.Arm) []lane {
+func lanes(arms []run.Arm) []lane {
 	axes := chart.SharedAxes(arms...)
 	var drawn []lane
 	for _, arm := range arms {

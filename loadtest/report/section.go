@@ -5,13 +5,14 @@ import (
 	"path"
 	"slices"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/finding"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // section gives templates the parts of one experiment.
 type section struct {
-	loadtest.Finding
+	finding.Finding
 	View runView
 }
 
@@ -60,17 +61,17 @@ func (s section) Lanes() []lane { return lanes(armsNamed(s.Run, s.Strips...)) }
 
 // OtherLanes are the arms that the section itself does not draw.
 func (s section) OtherLanes() []lane {
-	return lanes(slices.DeleteFunc(slices.Clone(s.Run.Arms), func(arm loadtest.Arm) bool {
+	return lanes(slices.DeleteFunc(slices.Clone(s.Run.Arms), func(arm run.Arm) bool {
 		return slices.Contains(s.Strips, arm.Name)
 	}))
 }
 
 // armsNamed skips names that an interrupted run did not get to.
-func armsNamed(run *loadtest.Run, names ...string) []loadtest.Arm {
-	var arms []loadtest.Arm
+func armsNamed(measured *run.Run, names ...string) []run.Arm {
+	var arms []run.Arm
 	for _, name := range names {
-		if i := slices.IndexFunc(run.Arms, func(arm loadtest.Arm) bool { return arm.Name == name }); i >= 0 {
-			arms = append(arms, run.Arms[i])
+		if i := slices.IndexFunc(measured.Arms, func(arm run.Arm) bool { return arm.Name == name }); i >= 0 {
+			arms = append(arms, measured.Arms[i])
 		}
 	}
 	return arms

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
-func tableOf(arms ...loadtest.Arm) string {
+func tableOf(arms ...run.Arm) string {
 	var out strings.Builder
 	Table(&out, runOf(arms...))
 	return out.String()
@@ -26,7 +26,7 @@ func TestTableHasWriteColumnsOnlyWithWrites(t *testing.T) {
 		t.Errorf("write columns without writes:\n%s", table)
 	}
 	arm.Workload.Writes, arm.Totals.OutdatedReads = 0.1, new(int64(77))
-	arm.Totals.Writes = loadtest.Latency{Count: 1, P50MS: 3}
+	arm.Totals.Writes = run.Latency{Count: 1, P50MS: 3}
 	wantInOrder(t, tableOf(arm), "Outdated Write", "77 3 ms")
 }
 
@@ -34,7 +34,7 @@ func TestTableEndsWithNotesAndCauses(t *testing.T) {
 	arm := armOf("locked", 9)
 	arm.Notes = []string{"a note\x1b[2J"}
 	arm.Totals.Lagged = true
-	arm.Totals.Outcomes[loadtest.ServerError], arm.Totals.Outcomes[loadtest.GeneratorError] = 5, 2
+	arm.Totals.Outcomes[run.ServerError], arm.Totals.Outcomes[run.GeneratorError] = 5, 2
 	arm.Totals.Errors = map[string]int64{"out of ports": 2, "status 503": 5}
 
 	table := tableOf(arm, armOf("simple", 1))

@@ -7,8 +7,8 @@ import (
 	"strings"
 	texttemplate "text/template"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/finding"
 )
 
 // Stylesheet is the CSS of the reports, for other pages to share.
@@ -28,8 +28,8 @@ const (
 
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"stylesheet": func() template.CSS { return template.CSS(Stylesheet) }, //nolint:gosec // Our own embedded file.
-	"bars":       func(b loadtest.Bars) template.HTML { return chart.Bars(b, pageFigureWidth).SVG() },
-	"curves":     func(c loadtest.Curves) template.HTML { return chart.Curves(c, pageFigureWidth).SVG() },
+	"bars":       func(b finding.Bars) template.HTML { return chart.Bars(b, pageFigureWidth).SVG() },
+	"curves":     func(c finding.Curves) template.HTML { return chart.Curves(c, pageFigureWidth).SVG() },
 }).ParseFS(assets, "assets/*.html"))
 
 var readme = texttemplate.Must(texttemplate.New("readme.md.tmpl").Funcs(texttemplate.FuncMap{

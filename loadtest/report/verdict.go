@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -19,7 +19,7 @@ func (r Ranking) String() string {
 	return paragraph(r.Rule) + "\n" + lines.String() + "\n" + paragraph(r.Verdict)
 }
 
-func standing(arm, winner loadtest.Arm, lostOn *criterion) string {
+func standing(arm, winner run.Arm, lostOn *criterion) string {
 	switch {
 	case arm.Name == winner.Name:
 		return "fits best"
@@ -51,9 +51,9 @@ func verdict(places []Place) string {
 	return strings.Join(sentences, " ")
 }
 
-func figures(arm loadtest.Arm) string {
+func figures(arm run.Arm) string {
 	totals := arm.Totals
-	quoted := []string{chart.Count(totals.Outcomes[loadtest.ServerError], "error")}
+	quoted := []string{chart.Count(totals.Outcomes[run.ServerError], "error")}
 	if hasWrites(arm) && totals.OutdatedReads != nil {
 		quoted = append(quoted, chart.Count(*totals.OutdatedReads, "outdated read"))
 	}
@@ -70,7 +70,7 @@ func figures(arm loadtest.Arm) string {
 }
 
 // missingPromise is the gravest risk that the figures of one run can hide.
-func missingPromise(arm loadtest.Arm) string {
+func missingPromise(arm run.Arm) string {
 	switch profile := profileOf(arm); {
 	case profile.Strategy == "":
 		return ""

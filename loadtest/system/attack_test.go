@@ -17,13 +17,13 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 )
 
 // sentAsPlanned allows for a busy machine only if the run owns up to it.
-func sentAsPlanned(t *testing.T, arm loadtest.Arm, requests int64) {
+func sentAsPlanned(t *testing.T, arm run.Arm, requests int64) {
 	t.Helper()
 	if got := arm.Totals.Requests; got == 0 || got > requests || (got < requests && !arm.Totals.Lagged) {
 		t.Errorf("%s sent %d requests, want %d", arm.Name, got, requests)
@@ -39,14 +39,14 @@ func TestAttackRunsFromAnyFolderWithNothingInstalled(t *testing.T) {
 	testbed.Equal(t, "files", strings.Join(filesIn(t, dir), " "), "comparison.png hybrid.bin hybrid.csv hybrid.png locked.bin locked.csv locked.png "+
 		"probabilistic.bin probabilistic.csv probabilistic.png report.html run.json simple.bin simple.csv simple.png")
 
-	run := open(t, dir)
-	testbed.Equal(t, "the command", run.Command, "stampede attack --rate 100 --duration 1s")
-	for _, arm := range run.Arms {
+	measured := open(t, dir)
+	testbed.Equal(t, "the command", measured.Command, "stampede attack --rate 100 --duration 1s")
+	for _, arm := range measured.Arms {
 		sentAsPlanned(t, arm, 100)
 		testbed.Equal(t, arm.Name+"'s buckets", len(arm.Buckets), 10)
 		testbed.Equal(t, arm.Name+"'s origin loads", *arm.Totals.OriginLoads, arm.Totals.Codes[201]+arm.Totals.Codes[202])
 	}
-	if simple, locked := *run.Arms[0].Totals.OriginLoads, *run.Arms[2].Totals.OriginLoads; simple < 5 || locked != 1 {
+	if simple, locked := *measured.Arms[0].Totals.OriginLoads, *measured.Arms[2].Totals.OriginLoads; simple < 5 || locked != 1 {
 		t.Errorf("simple loaded %d times and locked %d, want a stampede and 1", simple, locked)
 	}
 }
@@ -71,10 +71,10 @@ func TestOriginLoadsAgreeWithPostgres(t *testing.T) {
 	t.Parallel()
 	backends := testbed.Real(t)
 	// Each load of a large item, and nothing else, looks up the variants table once.
-	run, _ := saved(t, "attack", "simple", "locked", "hybrid", "--large", "--keys", "3", "--instances", "2", "--rate", "20", "--duration", "1s",
+	measured, _ := saved(t, "attack", "simple", "locked", "hybrid", "--large", "--keys", "3", "--instances", "2", "--rate", "20", "--duration", "1s",
 		"--ttl", "300ms", "--load-time", "100ms", "--postgres", backends.Postgres, "--redis", backends.Redis)
 	var counted int64
-	for _, arm := range run.Arms {
+	for _, arm := range measured.Arms {
 		counted += *arm.Totals.OriginLoads
 	}
 	testbed.Eventually(t, "the connections have closed, which hands in their statistics", func() bool {
@@ -97,8 +97,8 @@ func TestCtrlCKeepsWhatWasMeasured(t *testing.T) {
 	testbed.Contains(t, p.output(), "what was measured is saved")
 	testbed.Contains(t, readFile(t, dir, "report.html"), "interrupted")
 	testbed.Equal(t, "temporary files left", fmt.Sprint(filesIn(t, p.Dir)), "[]")
-	run := open(t, dir)
-	if totals := run.Arms[0].Totals; !run.Interrupted || totals.Codes[200] == 0 || *totals.OriginLoads < 2 {
+	measured := open(t, dir)
+	if totals := measured.Arms[0].Totals; !measured.Interrupted || totals.Codes[200] == 0 || *totals.OriginLoads < 2 {
 		t.Errorf("want an interrupted run with hits, and the loads of both instances: %+v", totals)
 	}
 }
@@ -160,9 +160,9 @@ func TestAnAttackLeavesNoRowsOrKeys(t *testing.T) {
 	t.Parallel()
 	backends := testbed.Open(t, testbed.Real(t))
 	postgres := backends.Addresses.Postgres
-	run, _ := saved(t, "attack", "simple", "write-behind", "--keys", "20", "--writes", "50%", "--rate", "100", "--duration", "500ms",
+	measured, _ := saved(t, "attack", "simple", "write-behind", "--keys", "20", "--writes", "50%", "--rate", "100", "--duration", "500ms",
 		"--ttl", "1h", "--load-time", "0", "--postgres", postgres, "--redis", backends.Addresses.Redis)
-	testbed.Equal(t, "it wrote", run.Arms[0].Totals.Outcomes[loadtest.Write] > 0, true)
+	testbed.Equal(t, "it wrote", measured.Arms[0].Totals.Outcomes[run.Write] > 0, true)
 	testbed.Equal(t, "changed rows", query(t, postgres, "SELECT count(*) FROM stampede.items WHERE scope <> '' OR version > 1"), 0)
 	keys, err := backends.Redis.Keys(t.Context(), "*:run:*").Result()
 	testbed.Must(t, err)

@@ -18,8 +18,8 @@ import (
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
-	"github.com/stampede/stampede/storage/proxy"
 )
 
 func TestChaos(t *testing.T) {

@@ -13,8 +13,9 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/resultfile"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
@@ -84,16 +85,16 @@ func succeed(t *testing.T, cmd *exec.Cmd) string {
 }
 
 // saved runs a stampede command, and returns the run that it saved and its folder.
-func saved(t *testing.T, args ...string) (run *loadtest.Run, dir string) {
+func saved(t *testing.T, args ...string) (measured *run.Run, dir string) {
 	t.Helper()
 	dir = t.TempDir()
 	succeed(t, command(t, stampede(t), append(args, "--out", dir)...))
 	return open(t, dir), dir
 }
 
-func open(t *testing.T, dir string) *loadtest.Run {
+func open(t *testing.T, dir string) *run.Run {
 	t.Helper()
-	runs, err := loadtest.Open(dir)
+	runs, err := resultfile.Open(dir)
 	testbed.Must(t, err)
 	return runs[0]
 }

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
@@ -62,12 +62,12 @@ func TestTheNginxWalkThrough(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(row.lines, row.duration), func(t *testing.T) {
 			before := loadsOf(t, origin, "direct")
-			run, _ := saved(t, "attack", "--url", startNginx(t, origin, row.lines...)+"/direct", "--rate", "100", "--duration", row.duration)
-			outcomes := run.Arms[0].Totals.Outcomes
-			if misses := outcomes[loadtest.Miss]; misses < row.least || misses > row.most {
+			measured, _ := saved(t, "attack", "--url", startNginx(t, origin, row.lines...)+"/direct", "--rate", "100", "--duration", row.duration)
+			outcomes := measured.Arms[0].Totals.Outcomes
+			if misses := outcomes[run.Miss]; misses < row.least || misses > row.most {
 				t.Errorf("got %v, want %d to %d misses", outcomes, row.least, row.most)
 			}
-			testbed.Equal(t, "loads at the origin", loadsOf(t, origin, "direct")-before, outcomes[loadtest.Miss])
+			testbed.Equal(t, "loads at the origin", loadsOf(t, origin, "direct")-before, outcomes[run.Miss])
 		})
 	}
 }

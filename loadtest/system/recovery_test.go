@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/proxy"
 )
 
 // ownPostgres starts a server that no other test shares, so that it can be restarted.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 var (
@@ -29,11 +29,11 @@ var (
 func TestSoakChaos(t *testing.T) { chaosArms(t, *chaosSeed, *chaosOperations, 0) }
 
 func TestSoakSteadyLoad(t *testing.T) {
-	run := longAttack(t, 3, "hybrid", "coherent", "--rate", fmt.Sprint(*soakRate/2),
+	measured := longAttack(t, 3, "hybrid", "coherent", "--rate", fmt.Sprint(*soakRate/2),
 		"--keys", "1000", "--zipf", "1", "--writes", "1%", "--load-time", "5ms")
-	for _, arm := range run.Arms {
+	for _, arm := range measured.Arms {
 		testbed.Equal(t, arm.Name+"'s outdated reads", *arm.Totals.OutdatedReads, 0)
-		testbed.Equal(t, arm.Name+" took writes", arm.Totals.Outcomes[loadtest.Write] > 0, true)
+		testbed.Equal(t, arm.Name+" took writes", arm.Totals.Outcomes[run.Write] > 0, true)
 	}
 }
 
@@ -54,11 +54,11 @@ var slack = map[string]float64{
 
 // longAttack runs `stampede attack` on instances over real servers. It wants the
 // whole rate answered, and no growth in the runner or in any instance.
-func longAttack(t *testing.T, count int, args ...string) *loadtest.Run {
+func longAttack(t *testing.T, count int, args ...string) *run.Run {
 	instances := serve(t, testbed.Real(t), count)
 	parent, err := filepath.Abs(filepath.Join(*soakOut, t.Name()))
 	testbed.Must(t, err)
-	out, err := loadtest.NewFolder("", parent)
+	out, err := run.NewFolder("", parent)
 	testbed.Must(t, err)
 	args = slices.Concat([]string{"attack"}, args, []string{"--duration", soakDuration.String(), "--out", out})
 	for _, url := range instances.URLs() {
@@ -72,19 +72,19 @@ func longAttack(t *testing.T, count int, args ...string) *loadtest.Run {
 
 	for _, g := range slices.SortedFunc(maps.Keys(series), func(a, b gauge) int { return slices.Compare(a[:], b[:]) }) {
 		// The first quarter is the warm-up.
-		early, late := loadtest.Median(series[g][samples/4:samples/2]), loadtest.Median(series[g][3*samples/4:])
+		early, late := run.Median(series[g][samples/4:samples/2]), run.Median(series[g][3*samples/4:])
 		t.Logf("%-10s %-30s second quarter %10.0f, last %10.0f", g[0], g[1], early, late)
 		if late > 1.25*early+slack[g[1]] {
 			t.Errorf("%s: %s grew", g[0], g[1])
 		}
 	}
-	run := open(t, out)
-	for _, arm := range run.Arms {
+	measured := open(t, out)
+	for _, arm := range measured.Arms {
 		if arm.Totals.Rate < 0.999*arm.Workload.Rate {
 			t.Errorf("%s answered %.0f of %.0f req/s without error", arm.Name, arm.Totals.Rate, arm.Workload.Rate)
 		}
 	}
-	return run
+	return measured
 }
 
 // gauge is a process and one of its metrics.

@@ -18,7 +18,7 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
@@ -54,10 +54,10 @@ func TestSoakRunnerKeepsUpWithVegeta(t *testing.T) {
 		tools[round%2]()
 		tools[1-round%2]()
 	}
-	t.Logf("stampede: median %.0f req/s of %.0f", loadtest.Median(ours), ours)
-	t.Logf("vegeta:   median %.0f req/s of %.0f", loadtest.Median(theirs), theirs)
-	t.Logf("ratio %.3f", loadtest.Median(ours)/loadtest.Median(theirs))
-	if loadtest.Median(ours) < loadtest.Median(theirs) {
+	t.Logf("stampede: median %.0f req/s of %.0f", run.Median(ours), ours)
+	t.Logf("vegeta:   median %.0f req/s of %.0f", run.Median(theirs), theirs)
+	t.Logf("ratio %.3f", run.Median(ours)/run.Median(theirs))
+	if run.Median(ours) < run.Median(theirs) {
 		t.Error("the runner is slower than Vegeta's CLI")
 	}
 }

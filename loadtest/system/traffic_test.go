@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest"
+	"github.com/stampede/stampede/loadtest/record"
 )
 
 const (
@@ -34,7 +34,7 @@ type traffic struct {
 	reads, writes, unconfirmed atomic.Int64
 
 	mu      sync.Mutex
-	checker loadtest.Checker
+	checker record.Checker
 }
 
 // lane is the traffic to one instance.

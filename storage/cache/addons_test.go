@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/proxy"
 )
 
 func TestJitterIsBoundedAndPositive(t *testing.T) {

@@ -39,7 +39,7 @@ func New[V any](name Strategy, config Config[V]) (*Cache[V], error) {
 	if err := config.check(row.profile); err != nil {
 		return nil, err
 	}
-	c := &Cache[V]{core: newCore(name, config.withDefaults(name))}
+	c := &Cache[V]{core: newCore(name, config.WithDefaults(name))}
 	c.strategy = row.build(c.core)
 	c.repairs = newRepairs(c.core.tasks, c.invalidate)
 	return c, nil

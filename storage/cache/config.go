@@ -104,7 +104,9 @@ func (c Config[V]) check(profile Profile) error {
 	return addOns.Check()
 }
 
-func (c Config[V]) withDefaults(name Strategy) Config[V] {
+// WithDefaults returns the configuration as New will use it for the strategy,
+// with a default in place of each field that was left at zero.
+func (c Config[V]) WithDefaults(name Strategy) Config[V] {
 	c.Timeout = cmp.Or(c.Timeout, 10*time.Second)
 	c.MaxMemory = cmp.Or(c.MaxMemory, 64<<20)
 	c.LockTTL = cmp.Or(c.LockTTL, 2*time.Second)

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/proxy"
 )
 
 // shortLock is for tests in which a lock may lose its holder.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/proxy"
 )
 
 func TestSentinelFailoverUnderLoad(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 )
 
 func FuzzDecode(f *testing.F) {
-	c := newCore(Simple, Config[string]{TTL: time.Second, Logger: slog.New(slog.DiscardHandler)}.withDefaults(Simple))
+	c := newCore(Simple, Config[string]{TTL: time.Second, Logger: slog.New(slog.DiscardHandler)}.WithDefaults(Simple))
 	for _, absent := range []bool{false, true} {
 		data, _ := c.encode(c.newEntry("value", absent, time.Second))
 		f.Add(data)

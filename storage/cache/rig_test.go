@@ -11,9 +11,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/proxy"
 )
 
 // never is a duration that no test outlasts.

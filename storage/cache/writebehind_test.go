@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/proxy"
 )
 
 // behind is a WriteBehind fleet that flushes only at Close, and whose origin

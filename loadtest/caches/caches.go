@@ -1,0 +1,110 @@
+// Package caches turns a user's settings into caches in front of the catalogue.
+package caches
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/catalog"
+)
+
+// bloomCapacity leaves room for ten times the seeded items.
+const bloomCapacity = 100_000
+
+// Config turns settings into a cache's configuration, all but the Bloom filter.
+// The origin counts its loads under strategy.
+func Config(b *storage.Backends, strategy cache.Strategy, settings run.Settings, scope catalog.Scope) cache.Config[*catalog.Item] {
+	return cache.Config[*catalog.Item]{
+		Name:    b.Name(),
+		TTL:     settings.TTL,
+		Redis:   b.Redis,
+		Source:  b.Source(strategy, scope, settings.LoadTime),
+		Codec:   catalog.Codecs[settings.Codec],
+		Weigh:   (*catalog.Item).Size,
+		Options: options(settings),
+		AddOns:  addOns(settings),
+	}
+}
+
+// OptionsInForce are what the settings ask for, with the cache's own defaults for the rest.
+func OptionsInForce(strategy cache.Strategy, s run.Settings) cache.Options {
+	return cache.Config[*catalog.Item]{TTL: s.TTL, Options: options(s)}.WithDefaults(strategy).Options
+}
+
+func options(s run.Settings) cache.Options {
+	return cache.Options{Timeout: s.Timeout(), MaxMemory: int64(s.MemoryMB) << 20, Beta: s.Beta}
+}
+
+func addOns(s run.Settings) cache.AddOns {
+	return cache.AddOns{Jitter: s.Jitter, NegativeTTL: s.NegativeTTL, Copies: s.Copies, OriginLimit: s.OriginLimit}
+}
+
+// NewBloom builds a filter of the catalogue's ids, on config's Redis and under its name.
+func NewBloom(ctx context.Context, b *storage.Backends, config cache.Config[*catalog.Item]) (*cache.Bloom, error) {
+	filter := cache.NewBloom(config.Redis, config.Name, bloomCapacity, b.Catalog.Keys)
+	if err := filter.Build(ctx); err != nil {
+		return nil, fmt.Errorf("--bloom: %w", err)
+	}
+	return filter, nil
+}
+
+// Set holds the service's own caches: one of each strategy.
+type Set struct {
+	ByStrategy map[cache.Strategy]*storage.ItemCache
+	bloom      *cache.Bloom // one for all, since a write through any creates an item for all
+}
+
+// Open gives each strategy those add-ons that make sense for it, and logs
+// the reason for the others.
+func Open(ctx context.Context, b *storage.Backends, settings run.Settings) (_ *Set, err error) {
+	set := &Set{ByStrategy: map[cache.Strategy]*storage.ItemCache{}}
+	defer func() {
+		if err != nil {
+			_ = set.Close(ctx) // nothing was written yet
+		}
+	}()
+	for _, profile := range cache.Profiles() {
+		config := Config(b, profile.Strategy, settings, b.Catalog.Shared())
+		if settings.Bloom && set.bloom == nil {
+			if set.bloom, err = NewBloom(ctx, b, config); err != nil {
+				return nil, err
+			}
+		}
+		config.Bloom, config.Gutter = set.bloom, b.Gutter
+		var refusals []error
+		config.AddOns, refusals = config.For(profile)
+		for _, refusal := range refusals {
+			slog.Warn("add-on left out", "reason", refusal)
+		}
+		opened, err := cache.New(profile.Strategy, config)
+		if err != nil {
+			return nil, err
+		}
+		set.ByStrategy[profile.Strategy] = opened
+	}
+	var warming errgroup.Group
+	for strategy, c := range set.ByStrategy {
+		if strategy != cache.Direct {
+			warming.Go(func() error { return c.Warm(ctx, catalog.Keys(1, settings.Warm)...) })
+		}
+	}
+	return set, warming.Wait()
+}
+
+// Close drains and closes every cache.
+func (c *Set) Close(ctx context.Context) (err error) {
+	for _, each := range c.ByStrategy {
+		err = errors.Join(err, each.Close(ctx))
+	}
+	if c.bloom != nil {
+		c.bloom.Close()
+	}
+	return err
+}

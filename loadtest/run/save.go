@@ -1,0 +1,134 @@
+package run
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Format is the version of run.json that this build writes, and the newest it reads.
+const Format = 1
+
+// File is the name of a saved run inside its folder.
+const File = "run.json"
+
+// New returns a run that starts now, on this machine.
+func New(command string, environment Environment) *Run {
+	machine := fmt.Sprintf("%d CPUs, %s/%s, %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	return &Run{Format: Format, Command: command, Started: time.Now().UTC().Truncate(time.Second), Environment: environment, Machine: machine, Arms: []Arm{}}
+}
+
+// NewFolder makes the folder for a run, and proves that it can be written to.
+// With no dir it is a new timestamp under parent. A dir that holds anything is
+// refused, so an earlier run is never overwritten.
+func NewFolder(dir, parent string) (string, error) {
+	if dir == "" {
+		if err := os.MkdirAll(parent, 0o755); err != nil {
+			return "", err
+		}
+		stamp := filepath.Join(parent, time.Now().Format("2006-01-02T15-04-05"))
+		for n, dir := 2, stamp; ; n, dir = n+1, fmt.Sprintf("%s-%d", stamp, n) {
+			if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
+				return dir, err
+			}
+		}
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
+		return "", cmp.Or(err, fmt.Errorf("%s is not empty, and an earlier run is never overwritten", dir))
+	}
+	probe, err := os.MkdirTemp(dir, "")
+	if err != nil {
+		return "", fmt.Errorf("%s cannot be written to: %w", dir, errors.Unwrap(err))
+	}
+	return dir, os.Remove(probe)
+}
+
+// Save writes run.json and each arm's buckets as CSV.
+func (r *Run) Save(dir string) error {
+	r.NameArms()
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	err = os.WriteFile(filepath.Join(dir, File), append(data, '\n'), 0o644)
+	for _, arm := range r.Arms {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, arm.Name+".csv"), arm.csv(), 0o644))
+	}
+	return err
+}
+
+var unsafeInName = regexp.MustCompile(`[^\pL\pN._+-]+`)
+
+// NameArms makes each arm's name a file name of its own.
+func (r *Run) NameArms() {
+	taken := map[string]bool{"comparison": true}
+	for i := range r.Arms {
+		letters := []rune(strings.Trim(unsafeInName.ReplaceAllString(r.Arms[i].Name, "-"), ".+-"))
+		base := cmp.Or(string(letters[:min(len(letters), 60)]), "arm")
+		if strings.HasPrefix(base, "figure-") { // the report's own pictures
+			base = "arm-" + base
+		}
+		name := base
+		for n := 2; taken[strings.ToLower(name)]; n++ {
+			name = fmt.Sprintf("%s-%d", base, n)
+		}
+		taken[strings.ToLower(name)], r.Arms[i].Name = true, name
+	}
+}
+
+// csv has a column for each status code seen, then one for each outcome. What
+// is unknown is left empty.
+func (a Arm) csv() []byte {
+	codes := slices.Sorted(maps.Keys(a.Totals.Codes))
+	header := []string{"start_ms"}
+	for _, code := range codes {
+		header = append(header, "code_"+strconv.Itoa(code))
+	}
+	for _, outcome := range Outcomes {
+		header = append(header, string(outcome))
+	}
+	var out bytes.Buffer
+	table := csv.NewWriter(&out)
+	_ = table.Write(append(header, "p50_ms", "p99_ms", "origin_loads", "loads_in_flight", "outdated_reads")) // memory cannot fail
+
+	count := func(n int64) string { return strconv.FormatInt(n, 10) }
+	ifKnown := func(known bool, text string) string {
+		if known {
+			return text
+		}
+		return ""
+	}
+	for _, b := range a.Buckets {
+		row := []string{count(b.StartMS)}
+		for _, code := range codes {
+			row = append(row, count(b.Codes[code]))
+		}
+		for _, outcome := range Outcomes {
+			row = append(row, count(b.Outcomes[outcome]))
+		}
+		inside := a.Totals.OriginLoads != nil
+		_ = table.Write(append(row, ifKnown(b.P99MS > 0, plainNumber(b.P50MS)), ifKnown(b.P99MS > 0, plainNumber(b.P99MS)),
+			ifKnown(inside, count(b.Loads)), ifKnown(inside, count(b.InFlight)), ifKnown(inside, count(b.Outdated))))
+	}
+	table.Flush()
+	return out.Bytes()
+}

@@ -1,0 +1,100 @@
+// Package sandbox gives each load test a cache of its own inside a running
+// service: its own settings, Redis keys, writes, counters and faults. So a test
+// starts cold and disturbs no other client.
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+// How the runner and the service talk.
+const (
+	// Header carries a Spec on every request of a test, so that any instance
+	// behind a load balancer can set the sandbox up on first sight.
+	Header = "X-Stampede-Run"
+	// InstanceHeader says which instance answered such a request.
+	InstanceHeader = "X-Stampede-Instance"
+	// InfoPath answers GET with an Info.
+	InfoPath = "/lab/info"
+	// ControlPath answers a POST of a Control with a Report.
+	ControlPath = "/lab/run"
+)
+
+// Info describes an instance.
+type Info struct {
+	Environment run.Environment `json:"environment"`
+	Settings    run.Settings    `json:"settings"`
+}
+
+// Spec describes a sandbox.
+type Spec struct {
+	ID       string         `json:"-"` // from catalog.NewScopeName
+	Strategy cache.Strategy `json:"strategy"`
+	Settings run.Settings   `json:"settings"`
+	// WarmFrom is the first id that Settings.Warm loads.
+	WarmFrom int64 `json:"warm_from,omitempty"`
+	// Proxied puts a proxy before Redis, which Control.Redis needs.
+	Proxied bool `json:"proxied,omitempty"`
+	// NoGutter leaves out the service's gutter, if it has one.
+	NoGutter bool `json:"no_gutter,omitempty"`
+}
+
+// Encode returns the value of Header: the id, a space, then JSON.
+func (s Spec) Encode() string {
+	details, _ := json.Marshal(s) // plain numbers and strings
+	return s.ID + " " + string(details)
+}
+
+// validID keeps glob characters and braces out of Redis keys.
+var validID = regexp.MustCompile(`^[0-9a-z]{8,40}$`)
+
+func decodeSpec(header string) (spec Spec, err error) {
+	id, details, _ := strings.Cut(header, " ")
+	if !validID.MatchString(id) || json.Unmarshal([]byte(details), &spec) != nil {
+		return spec, errors.New("the " + Header + " header is malformed")
+	}
+	spec.ID = id
+	return spec, caches.CheckFor(spec.Settings, spec.Strategy)
+}
+
+// Control changes a sandbox on one instance. The zero Control changes nothing.
+type Control struct {
+	Redis    *proxy.Link   `json:"redis,omitempty"`
+	Origin   *OriginFault  `json:"origin,omitempty"`
+	Settings *run.Settings `json:"settings,omitempty"` // a new cache over the same Redis keys
+	Expire   string        `json:"expire,omitempty"`   // a key to invalidate
+	Empty    bool          `json:"empty,omitempty"`    // delete the sandbox's Redis keys
+	End      bool          `json:"end,omitempty"`
+
+	// Seen is how many events the runner has from each instance. The instance
+	// forgets those, and so loses none if a Report goes astray.
+	Seen map[string]int `json:"seen,omitempty"`
+}
+
+// OriginFault makes the database worse, for one sandbox. The zero value is healthy.
+type OriginFault struct {
+	Delay   time.Duration `json:"delay_ns,omitempty"`
+	Failing bool          `json:"failing,omitempty"`
+	// Capacity is how many loads it works on at once; the rest queue.
+	Capacity int `json:"capacity,omitempty"`
+}
+
+// Report is what happened at one instance's origin.
+type Report struct {
+	Instance string `json:"instance"`
+	// Now and the events count from when the sandbox was set up.
+	Now time.Duration `json:"now_ns"`
+	// Events are the starts of loads, and their ends as negative numbers. First
+	// is the number of the first.
+	Events []time.Duration `json:"events_ns"`
+	First  int             `json:"first"`
+}

@@ -1,0 +1,154 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
+)
+
+const (
+	// MaxSandboxes is how many one instance keeps at once.
+	MaxSandboxes = 64
+	// idleLimit ends the sandbox of a runner that went away.
+	idleLimit = time.Minute
+)
+
+// ErrBadSpec wraps what is wrong with a request's Header or Control.
+var ErrBadSpec = errors.New("bad run")
+
+// Registry holds the sandboxes of one instance.
+type Registry struct {
+	// Instance tells this process from the others behind a load balancer.
+	Instance string
+
+	backends *storage.Backends
+	mu       sync.RWMutex
+	byID     map[string]*entry
+}
+
+// entry is a sandbox with its place in the registry.
+type entry struct {
+	*sandbox
+	opened func() error // opens it once
+	idle   *time.Timer
+	busy   sync.Mutex // one Control, or the close, at a time
+	gone   bool
+}
+
+// NewRegistry returns an empty one.
+func NewRegistry(backends *storage.Backends) *Registry {
+	return &Registry{Instance: rand.Text()[:8], backends: backends, byID: map[string]*entry{}}
+}
+
+// Cache returns the cache of the sandbox that header describes.
+func (r *Registry) Cache(header string) (*storage.ItemCache, error) {
+	e, err := r.ensure(header)
+	if err != nil {
+		return nil, err
+	}
+	return e.current.Load(), nil
+}
+
+// Control applies control to the sandbox that header describes.
+func (r *Registry) Control(ctx context.Context, header string, control Control) (Report, error) {
+	if control.End {
+		if e := r.find(header); e != nil {
+			r.evict(e, true)
+		}
+		return Report{Instance: r.Instance}, nil
+	}
+	e, err := r.ensure(header)
+	if err != nil {
+		return Report{}, err
+	}
+	e.busy.Lock()
+	defer e.busy.Unlock()
+	if e.gone {
+		return Report{}, cache.ErrClosed
+	}
+	e.idle.Reset(idleLimit)
+	err = e.apply(ctx, control)
+	report := e.origin.report(control.Seen[r.Instance])
+	report.Instance = r.Instance
+	return report, err
+}
+
+// Close releases every sandbox.
+func (r *Registry) Close() {
+	r.mu.RLock()
+	var closing sync.WaitGroup
+	for _, e := range r.byID {
+		closing.Go(func() { r.evict(e, false) })
+	}
+	r.mu.RUnlock()
+	closing.Wait()
+}
+
+func (r *Registry) find(header string) *entry {
+	id, _, _ := strings.Cut(header, " ")
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.byID[id]
+}
+
+func (r *Registry) ensure(header string) (e *entry, err error) {
+	if e = r.find(header); e == nil {
+		if e, err = r.add(header); err != nil {
+			return nil, err
+		}
+	}
+	if err := e.opened(); err != nil {
+		r.evict(e, false)
+		return nil, err
+	}
+	return e, nil
+}
+
+func (r *Registry) add(header string) (*entry, error) {
+	spec, err := decodeSpec(header)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadSpec, err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e := r.byID[spec.ID]; e != nil {
+		return e, nil
+	}
+	if len(r.byID) >= MaxSandboxes {
+		return nil, fmt.Errorf("%w: %d runs are under way", cache.ErrOverloaded, MaxSandboxes)
+	}
+	e := &entry{sandbox: newSandbox(r.backends, spec)}
+	e.idle = time.AfterFunc(idleLimit, func() { r.evict(e, false) })
+	e.opened = sync.OnceValue(func() error {
+		e.idle.Stop() // a warm-up may be long
+		defer e.idle.Reset(idleLimit)
+		return e.open(context.Background())
+	})
+	r.byID[spec.ID] = e
+	return e, nil
+}
+
+func (r *Registry) evict(e *entry, over bool) {
+	_ = e.opened() // never close one that is still opening
+	e.busy.Lock()
+	defer e.busy.Unlock()
+	if e.gone {
+		return
+	}
+	e.gone = true
+	e.idle.Stop()
+	if err := e.close(over); err != nil {
+		slog.Warn("a run was not cleaned up", "error", err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.byID, e.spec.ID)
+}

@@ -1,0 +1,148 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/loadtest/caches"
+	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
+	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/catalog"
+)
+
+// sandbox is one test's cache on one instance.
+type sandbox struct {
+	backends *storage.Backends
+	spec     Spec
+	origin   origin
+	redis    redis.UniversalClient
+	proxy    *proxy.Proxy // nil unless spec.Proxied
+	bloom    *cache.Bloom
+
+	current  atomic.Pointer[storage.ItemCache]
+	retiring sync.WaitGroup
+	closing  chan struct{}
+}
+
+func newSandbox(backends *storage.Backends, spec Spec) *sandbox {
+	return &sandbox{backends: backends, spec: spec, origin: origin{began: time.Now()}, redis: backends.Redis, closing: make(chan struct{})}
+}
+
+func (s *sandbox) name() string { return s.backends.Name() + ":run:" + s.spec.ID }
+
+func (s *sandbox) scope() catalog.Scope { return s.backends.Catalog.Private(s.spec.ID) }
+
+func (s *sandbox) open(ctx context.Context) error {
+	if s.spec.Proxied {
+		relay, connection := proxy.New(), s.backends.Connection()
+		connection.Route = relay.Route
+		client, err := connection.Open()
+		if err != nil {
+			return err
+		}
+		s.proxy, s.redis = relay, client
+	}
+	if s.spec.Settings.Bloom {
+		var err error
+		if s.bloom, err = caches.NewBloom(ctx, s.backends, s.config(s.spec.Settings)); err != nil {
+			return err
+		}
+	}
+	if err := s.useSettings(s.spec.Settings); err != nil {
+		return err
+	}
+	return s.current.Load().Warm(ctx, catalog.Keys(cmp.Or(s.spec.WarmFrom, 1), s.spec.Settings.Warm)...)
+}
+
+func (s *sandbox) config(settings run.Settings) cache.Config[*catalog.Item] {
+	config := caches.Config(s.backends, s.spec.Strategy, settings, s.scope())
+	config.Name, config.Redis, config.Bloom = s.name(), s.redis, s.bloom
+	config.Source.Load = s.origin.wrap(config.Source.Load)
+	if !s.spec.NoGutter {
+		config.Gutter = s.backends.Gutter
+	}
+	profile, _ := s.spec.Strategy.Profile() // the spec was checked
+	config.AddOns, _ = config.For(profile)  // so only the gutter can be left out
+	return config
+}
+
+// useSettings swaps in a new cache. The old one first finishes its requests.
+func (s *sandbox) useSettings(settings run.Settings) error {
+	if err := caches.CheckFor(settings, s.spec.Strategy); err != nil {
+		return err
+	}
+	next, err := cache.New(s.spec.Strategy, s.config(settings))
+	if err != nil {
+		return err
+	}
+	if old := s.current.Swap(next); old != nil {
+		s.retiring.Go(func() {
+			select {
+			case <-time.After(settings.Timeout()):
+			case <-s.closing:
+			}
+			ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+			defer cancel()
+			_ = old.Close(ctx) // its successor flushes the same queue
+		})
+	}
+	return nil
+}
+
+func (s *sandbox) apply(ctx context.Context, control Control) (err error) {
+	if control.Redis != nil {
+		if s.proxy == nil {
+			return errors.New("this run has no proxy before Redis")
+		}
+		s.proxy.Set(*control.Redis)
+	}
+	if control.Origin != nil {
+		s.origin.setFault(*control.Origin)
+	}
+	if control.Settings != nil {
+		err = s.useSettings(*control.Settings)
+	}
+	if control.Expire != "" {
+		err = errors.Join(err, s.current.Load().Invalidate(ctx, control.Expire))
+	}
+	if control.Empty {
+		err = errors.Join(err, storage.DeleteKeys(ctx, s.backends.Redis, s.name()))
+	}
+	return err
+}
+
+const closeTimeout = 5 * time.Second
+
+// close releases the sandbox. If the test is over it also deletes the test's
+// rows and keys, which other instances may otherwise still be using.
+func (s *sandbox) close(over bool) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if s.proxy != nil {
+		s.proxy.Set(proxy.Link{})
+	}
+	close(s.closing)
+	s.retiring.Wait()
+	if current := s.current.Load(); current != nil {
+		err = current.Close(ctx)
+	}
+	if s.bloom != nil {
+		s.bloom.Close()
+	}
+	if s.proxy != nil {
+		err = errors.Join(err, s.redis.Close())
+		s.proxy.Close()
+	}
+	if over {
+		err = errors.Join(err, s.scope().Drop(ctx), storage.DeleteKeys(ctx, s.backends.Redis, s.name()))
+	}
+	return err
+}

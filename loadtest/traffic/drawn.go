@@ -1,0 +1,77 @@
+package traffic
+
+import (
+	"math"
+	"math/rand/v2"
+	"sort"
+	"sync"
+	"time"
+
+	"github.com/stampede/stampede/loadtest/run"
+)
+
+// firstAbsentID is far past the catalogue's ids.
+const firstAbsentID = 1_000_000_000_000
+
+// Drawn is an endless Source of random requests. The same seed gives the same requests.
+type Drawn struct {
+	mu         sync.Mutex
+	workload   run.Workload
+	random     *rand.Rand
+	popularity []float64 // the sum of the weights of the items up to each rank
+	nextDue    float64   // in nanoseconds, with the fraction kept so that the rate does not drift
+	reads      int64
+}
+
+// Draw returns the requests of a workload that has passed Check.
+func Draw(w run.Workload) *Drawn {
+	d := &Drawn{workload: w, random: rand.New(rand.NewPCG(w.Seed, 0))}
+	total := 0.0
+	for rank := 1; rank <= w.Keys; rank++ {
+		total += math.Pow(float64(rank), -w.Zipf)
+		d.popularity = append(d.popularity, total)
+	}
+	return d
+}
+
+// Next implements Source.
+func (d *Drawn) Next() (Request, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	w := &d.workload
+	rank := sort.SearchFloat64s(d.popularity, d.random.Float64()*d.popularity[w.Keys-1])
+	request := Request{Due: time.Duration(min(d.nextDue+0.5, float64(run.MaxDuration))), ID: FirstID(*w) + int64(rank)}
+	if w.Clients == 0 {
+		d.nextDue += float64(time.Second) / w.Rate
+	}
+	switch {
+	case d.random.Float64() < w.Writes:
+		request.Kind, request.PriceCents = Write, 100+d.random.IntN(9900)
+	case !d.nextReadIsAbsent():
+	case w.AbsentKeys > 0:
+		request.ID = firstAbsentID + d.random.Int64N(int64(w.AbsentKeys))
+	default:
+		request.ID = firstAbsentID + d.reads
+	}
+	return request, true
+}
+
+// nextReadIsAbsent spaces the reads of absent ids evenly. If they were drawn by
+// chance, a share of 1% would be off by a tenth in a short run.
+func (d *Drawn) nextReadIsAbsent() bool {
+	d.reads++
+	return math.Floor(float64(d.reads)*d.workload.Absent) > math.Floor(float64(d.reads-1)*d.workload.Absent)
+}
+
+// Steer changes the rate and the share of writes while the arm runs.
+func (d *Drawn) Steer(rate, writes float64) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	w := d.workload
+	w.Rate, w.Writes = rate, writes
+	if err := Check(w); err != nil {
+		return err
+	}
+	d.workload = w
+	return nil
+}
