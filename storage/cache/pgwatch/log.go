@@ -1,0 +1,108 @@
+package pgwatch
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/storage/cache"
+)
+
+// The queries here carry their values as literals. With parameters, lib/pq
+// takes two round trips, which PgBouncer may send to different connections.
+
+// querier is a connection or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// layout is what a feed has to ask the server before it can read.
+type layout struct {
+	logs          []schemaLog
+	readCommitted bool // whether that is the default isolation level
+}
+
+// schemaLog is one schema's log, and the watches that are followed in it.
+type schemaLog struct {
+	schema  string // quoted
+	watches []watch
+}
+
+func locate(ctx context.Context, conn *sql.Conn, watches []watch) (*layout, error) {
+	var found layout
+	for _, w := range watches {
+		var schema sql.NullString
+		var installed bool
+		err := conn.QueryRowContext(ctx, `SELECT relnamespace::regnamespace::text,
+				EXISTS (SELECT FROM pg_proc WHERE proname = 'pgwatch_read' AND pronamespace = relnamespace),
+				current_setting('transaction_isolation') = 'read committed'
+			FROM (SELECT) one LEFT JOIN pg_class ON oid = `+w.regclass()).Scan(&schema, &installed, &found.readCommitted)
+		switch {
+		case err != nil:
+			return nil, err
+		case !schema.Valid:
+			return nil, fmt.Errorf("there is no table %q", w.table)
+		case !installed:
+			return nil, fmt.Errorf("table %q has no triggers: run Install", w.table)
+		}
+		i := slices.IndexFunc(found.logs, func(l schemaLog) bool { return l.schema == schema.String })
+		if i < 0 {
+			i, found.logs = len(found.logs), append(found.logs, schemaLog{schema: schema.String})
+		}
+		found.logs[i].watches = append(found.logs[i].watches, w)
+	}
+	return &found, nil
+}
+
+// read adds what was committed after since to changes, and returns the new position.
+func (l schemaLog) read(ctx context.Context, db querier, follower cache.Follower, since string, changes *cache.Changes) (position string, err error) {
+	tables, ids := make([]string, len(l.watches)), make([]string, len(l.watches))
+	for i, w := range l.watches {
+		tables[i], ids[i] = w.regclass(), w.id()
+	}
+	rows, err := db.QueryContext(ctx, fmt.Sprintf("SELECT * FROM %s.pgwatch_read(%s, '%d microseconds', %s, ARRAY[%s], '{%s}')",
+		l.schema, literal(follower.Name), follower.MaxLag.Microseconds(), literal(since), strings.Join(tables, ", "), strings.Join(ids, ",")))
+	if err != nil {
+		return "", err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var kind, value string
+		if err := rows.Scan(&kind, &value); err != nil {
+			return "", err
+		}
+		switch kind {
+		case "position":
+			position = value
+		case "everything":
+			changes.Everything = true
+		}
+		for i, w := range l.watches {
+			if kind == ids[i] && w.isTag {
+				changes.Tags = append(changes.Tags, value)
+			} else if kind == ids[i] {
+				changes.Keys = append(changes.Keys, value)
+			}
+		}
+	}
+	return position, rows.Err()
+}
+
+// beginner is a pool or a connection.
+type beginner interface {
+	BeginTx(ctx context.Context, options *sql.TxOptions) (*sql.Tx, error)
+}
+
+func readCommitted(ctx context.Context, db beginner, work func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}

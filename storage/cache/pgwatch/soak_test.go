@@ -1,0 +1,70 @@
+//go:build soak
+
+package pgwatch_test
+
+import (
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/storage/cache/pgwatch"
+)
+
+// The table is followed and not in turns, so that the machine's drift hits both alike.
+func TestSoakSingleRowUpdatesKeepTheirSpeed(t *testing.T) {
+	const rounds = 5
+	url := testbed.Postgres(t)
+	r := &rig{t: t, url: url, db: testbed.SQL(t, url)}
+	r.exec(`CREATE TABLE products (id bigint PRIMARY KEY, price bigint NOT NULL DEFAULT 0); INSERT INTO products SELECT generate_series(1, 100000)`)
+	r.exec(`VACUUM ANALYZE products`)
+	pgbench := func() float64 {
+		output, err := exec.CommandContext(t.Context(), testbed.PostgresProgram(t, "pgbench"), "-n", "-c4", "-j2", "-T3", "-ftestdata/update.sql", url).CombinedOutput()
+		found := regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)
+		if err != nil || found == nil {
+			t.Fatalf("pgbench: %v\n%s", err, output)
+		}
+		tps, err := strconv.ParseFloat(string(found[1]), 64)
+		testbed.Must(t, err)
+		return tps
+	}
+	pgbench() // to warm up
+	var shares []float64
+	for range rounds {
+		plain := pgbench()
+		testbed.Must(t, pgwatch.Install(t.Context(), r.db, products))
+		stop := r.fleet("shop", r.db, products).poll()
+		followed := pgbench()
+		testbed.Must(t, stop())
+		testbed.Must(t, pgwatch.Uninstall(t.Context(), r.db, products))
+		t.Logf("%.0f updates a second, and %.0f when followed", plain, followed)
+		shares = append(shares, followed/plain)
+	}
+	slices.Sort(shares)
+	t.Logf("followed, updates keep %.0f%% of their speed (the median round)", 100*shares[rounds/2])
+	if shares[rounds/2] < 0.8 {
+		t.Error("the target is 80%")
+	}
+}
+
+// poll reads as often as a relay does, until it is stopped.
+func (r *rig) poll() (stop func() error) {
+	result := make(chan error)
+	go func() {
+		var failure error
+		for {
+			select {
+			case result <- failure:
+				return
+			case <-time.After(20 * time.Millisecond):
+				if _, err := r.read(); err != nil {
+					failure = err
+				}
+			}
+		}
+	}()
+	return func() error { return <-result }
+}

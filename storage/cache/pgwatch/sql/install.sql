@@ -1,0 +1,23 @@
+IF w.followed IS NULL THEN
+	RAISE 'there is no table %', quote_ident(w.name);
+ELSIF w.relkind NOT IN ('r', 'p') THEN
+	RAISE '% is not a table: follow the tables that it reads', w.followed;
+END IF;
+
+-- Everything is made in the table's schema, and the functions keep this path.
+PERFORM set_config('search_path', w.home || ', pg_temp', true);
+IF to_regclass('pgwatch_changes') IS NOT NULL AND to_regclass('pgwatch_fleets') IS NOT NULL
+	AND to_regproc('pgwatch_read') IS NOT NULL AND to_regproc('pgwatch_state') IS NOT NULL
+	AND EXISTS (SELECT FROM pg_proc WHERE oid = to_regproc(w.id) AND 'search_path=' || current_setting('search_path') = ANY (proconfig))
+THEN
+	CONTINUE WHEN pgwatch_state(w.followed, w.id) IS NOT NULL;
+END IF;
+
+-- A mistake in the expression is an error now, and not at the first write.
+EXECUTE format(E'SELECT (%s\n)::text FROM %s AS %I LIMIT 0', w.expression, w.followed, w.relname);
+
+{{template "log.sql"}}
+{{template "state.sql"}}
+{{template "sync.sql"}}
+{{template "read.sql"}}
+{{template "triggers.sql"}}

@@ -1,0 +1,105 @@
+-- pgwatch_read returns a row for each changed value, under its watch's name, or
+-- the row 'everything'. The row 'position' says where the next call goes on.
+-- A position is epoch/state/snapshot, and holds while the first two stay the same.
+CREATE OR REPLACE FUNCTION pgwatch_read(fleet text, lag interval, since text, tables regclass[], watches text[])
+RETURNS TABLE (kind text, value text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+	caller     name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+	epoch      text;
+	state      text := '';
+	part       text;
+	earlier    pg_snapshot;
+	latest     pg_snapshot;
+	called     boolean;
+	everything boolean;
+	kinds      text[];
+	changes    text[];
+BEGIN
+	-- 1. The epoch names this server's run and this log's contents. After a
+	-- restart, a failover or a restore, transaction ids may mean something else.
+	LOOP
+		SELECT string_agg(concat(tableoid, changed), '' ORDER BY xid) INTO epoch FROM pgwatch_changes WHERE slot = -1;
+		EXIT WHEN epoch IS NOT NULL;
+		-- Prepared transactions outlive a crash, but their rows in the log do not.
+		INSERT INTO pgwatch_changes (slot, watch, changed, lost) VALUES (-1, 'epoch', ARRAY[gen_random_uuid()::text], ARRAY(
+			SELECT running FROM pg_snapshot_xip(pg_current_snapshot()) running
+			WHERE running::xid IN (SELECT transaction FROM pg_prepared_xacts)));
+	END LOOP;
+	epoch := to_hex(hashtextextended(concat(epoch, extract(epoch FROM pg_postmaster_start_time()), tables::oid[], watches), 0));
+
+	-- 2. If no transaction has ended and nobody waits, there is nothing to do.
+	called := NOT EXISTS (SELECT FROM pgwatch_fleets
+		WHERE name = fleet AND max_lag >= lag AND answered >= (SELECT last_value FROM pgwatch_roll));
+	IF split_part(since, '/', 1) = epoch THEN
+		IF NOT called AND split_part(since, '/', 3) = pg_current_snapshot()::text THEN
+			RETURN QUERY VALUES ('position', since);
+			RETURN;
+		END IF;
+		BEGIN
+			earlier := split_part(since, '/', 3);
+		EXCEPTION WHEN invalid_text_representation THEN
+			-- Without a snapshot, the answer is 'everything'.
+		END;
+	END IF;
+
+	-- 3. One statement takes the snapshot and reads the rows, or a sweep could
+	-- come in between.
+	WITH ended AS (
+		SELECT watch, changed, lost FROM pgwatch_changes
+		WHERE xid >= pg_snapshot_xmax(earlier) AND xid < pg_snapshot_xmax(pg_current_snapshot())
+		UNION ALL
+		SELECT watch, changed, lost FROM pgwatch_changes WHERE xid = ANY (ARRAY(
+			SELECT running FROM pg_snapshot_xip(earlier) running WHERE pg_visible_in_snapshot(running, pg_current_snapshot())))
+	), listed AS (
+		SELECT watch, unnest(changed) AS change FROM ended WHERE watch = ANY (watches) LIMIT 50001
+	)
+	SELECT pg_current_snapshot(), array_agg(watch), array_agg(change),
+		earlier IS NULL OR pg_snapshot_xmax(earlier) > pg_snapshot_xmax(pg_current_snapshot()) OR count(*) > 50000
+		OR EXISTS (SELECT FROM ended WHERE watch = ANY (watches) AND changed IS NULL)
+		OR EXISTS (SELECT FROM ended, unnest(lost) swept WHERE watch = 'swept' AND NOT pg_visible_in_snapshot(swept, earlier))
+	INTO latest, kinds, changes, everything FROM listed;
+
+	-- 4. Those rows are the whole truth only if the state has not changed.
+	FOR i IN 1..cardinality(tables) LOOP
+		IF tables[i] IS NULL THEN
+			RAISE 'a followed table no longer exists';
+		ELSIF NOT has_table_privilege(caller, 'pgwatch_changes', 'SELECT') AND NOT EXISTS (
+			SELECT FROM pg_class WHERE oid = tables[i] AND has_table_privilege(caller, oid, 'SELECT') AND NOT relrowsecurity)
+		THEN
+			RAISE 'role % may not read all of %, so it needs SELECT on pgwatch_changes to follow it', caller, tables[i];
+		END IF;
+		part := pgwatch_state(tables[i], watches[i]);
+		IF part IS NULL THEN
+			BEGIN
+				PERFORM pgwatch_enable_always(tables[i], watches[i]);
+			EXCEPTION WHEN lock_not_available OR insufficient_privilege THEN
+				-- The next call tries again.
+			END;
+			part := pgwatch_state(tables[i], watches[i]);
+		END IF;
+		IF part IS NULL THEN
+			RAISE 'a trigger on % is missing or disabled, so changes may go unseen: run Install', tables[i];
+		END IF;
+		state := state || part || ';';
+	END LOOP;
+	state := to_hex(hashtextextended(state || (
+		SELECT count(*) FROM pgwatch_changes, unnest(lost) prepared WHERE slot = -1 AND pg_visible_in_snapshot(prepared, latest)), 0));
+	IF split_part(since, '/', 2) <> state THEN
+		everything := true;
+		earlier := NULL;
+	END IF;
+
+	IF called THEN
+		PERFORM pgwatch_answer(fleet, lag, earlier);
+	END IF;
+	RETURN QUERY VALUES ('position', concat_ws('/', epoch, state, latest));
+	IF everything THEN
+		RETURN QUERY VALUES ('everything', '');
+	ELSE
+		RETURN QUERY SELECT DISTINCT * FROM unnest(kinds, changes);
+	END IF;
+END $$;
+
+GRANT EXECUTE ON FUNCTION pgwatch_read, pgwatch_sync, pgwatch_state, pgwatch_family, pgwatch_needs_row_trigger TO PUBLIC;

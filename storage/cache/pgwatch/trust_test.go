@@ -1,0 +1,102 @@
+package pgwatch_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/storage/cache/pgwatch"
+)
+
+func TestATriggerThatWasOffIsNoticed(t *testing.T) {
+	onBothKinds(t, func(t *testing.T, r *rig) {
+		const off, on = `ALTER TABLE products DISABLE TRIGGER USER;`, `ALTER TABLE products ENABLE TRIGGER USER;`
+		r.exec(off)
+		r.wantError("missing or disabled")
+		r.wantError("missing or disabled")
+		r.after(on, everything)
+		r.after(`BEGIN; SET LOCAL session_replication_role = replica; DELETE FROM products WHERE id = 1; COMMIT`, "1")
+
+		// Off and on between two reads, and back exactly as it was.
+		var name string
+		testbed.Must(t, r.db.QueryRowContext(t.Context(), `SELECT max(tgname) FROM pg_trigger WHERE tgrelid = 'products'::regclass`).Scan(&name))
+		r.after(`ALTER TABLE products DISABLE TRIGGER `+name+`; UPDATE products SET price = 1; ALTER TABLE products ENABLE ALWAYS TRIGGER `+name, everything)
+
+		r.exec(`DROP TRIGGER ` + name + ` ON products`)
+		r.wantError("missing or disabled")
+		testbed.Must(t, pgwatch.Install(t.Context(), r.db, products))
+		r.wantChanges(everything)
+		r.after(`DELETE FROM products WHERE id = 2`, "2")
+	})
+}
+
+func TestDamageStopsTheFollowerAndNoWriter(t *testing.T) {
+	t.Parallel()
+	for damage, complaint := range map[string]string{
+		`DROP TABLE pgwatch_changes`: "pgwatch_changes",
+		`DROP TABLE pgwatch_fleets`:  "pgwatch_fleets",
+		`ALTER TABLE products RENAME TO old; CREATE TABLE products AS TABLE old`:                                  "missing or disabled",
+		`ALTER SCHEMA public RENAME TO moved; CREATE SCHEMA public; ALTER TABLE moved.products SET SCHEMA public`: "pgwatch_read",
+	} {
+		t.Run(damage, func(t *testing.T) {
+			r := newRig(t, productsSQL, products)
+			r.exec(damage)
+			r.exec(`UPDATE products SET price = 1`)
+			r.wantError(complaint)
+			testbed.Must(t, pgwatch.Install(t.Context(), r.db, products))
+			_, err := r.read()
+			testbed.Must(t, err)
+			r.after(`DELETE FROM products WHERE id = 2`, "2")
+		})
+	}
+}
+
+func TestALogEmptiedByHandIsNoticed(t *testing.T) {
+	r := newRig(t, productsSQL, products)
+	r.after(`UPDATE products SET price = 1; DELETE FROM pgwatch_changes`, everything)
+	r.after(`UPDATE products SET price = 2; TRUNCATE pgwatch_changes`, everything)
+}
+
+func TestAnExpressionThatFailsInvalidatesEverything(t *testing.T) {
+	r := newRig(t, productsSQL, pgwatch.Table{Name: "products", KeyExpr: "100 / id"})
+	r.after(`INSERT INTO products VALUES (0)`, everything)
+	r.after(`INSERT INTO products VALUES (50)`, "2")
+	r.after(`ALTER TABLE products RENAME id TO sku; DELETE FROM products WHERE sku = 1`, everything)
+}
+
+func TestAnUnusablePositionGivesEverything(t *testing.T) {
+	r := newRig(t, productsSQL, products)
+	prefix := r.follower.Position[:strings.LastIndex(r.follower.Position, "/")+1]
+	for _, position := range []string{"", "'; --\x00\xff", "a b", "1/2/3:3:", prefix, prefix + "9:1:", prefix + "99999999999:99999999999:"} {
+		r.follower.Position = position
+		r.wantChanges(everything)
+		r.wantChanges("")
+	}
+}
+
+func TestRestartsCrashesAndFailovers(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartPostgres(t, "max_prepared_transactions = 1")
+	r := rigAt(t, server.URL, productsSQL, products)
+	r.db.SetMaxIdleConns(0)
+	resumes := func() {
+		t.Helper()
+		r.wantError("pgwatch") // the pinned connection is gone
+		r.wantChanges(everything)
+		r.after(`UPDATE products SET price = price + 1 WHERE id = 1`, "1")
+	}
+	failOver := server.Backup()
+
+	server.Restart()
+	resumes()
+
+	r.exec(`BEGIN; UPDATE products SET price = 1 WHERE id = 2; PREPARE TRANSACTION 'p'`)
+	server.Crash()
+	resumes()
+	r.after(`COMMIT PREPARED 'p'`, everything)
+
+	// The copy lacks those commits, and goes on past their transaction ids.
+	failOver()
+	r.exec(`DO $$ BEGIN FOR i IN 1..100 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$`)
+	resumes()
+}
