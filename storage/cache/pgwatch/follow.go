@@ -66,12 +66,10 @@ func (f *feed) read(ctx context.Context, conn *sql.Conn, follower cache.Follower
 
 // readLogs reads each schema's log. The feed's position is theirs, in a row.
 func readLogs(ctx context.Context, db querier, logs []schemaLog, follower cache.Follower) (changes cache.Changes, err error) {
-	positions := strings.Split(follower.Position, " ")
-	if len(positions) != len(logs) || strings.Trim(follower.Position, "0123456789abcdef/:, ") != "" {
-		positions = make([]string, len(logs))
-	}
+	positions, heard := split(follower.Position, len(logs)), split(follower.Heard, len(logs))
 	for i, log := range logs {
-		if positions[i], err = log.read(ctx, db, follower, positions[i], &changes); err != nil {
+		follower.Position, follower.Heard = positions[i], heard[i]
+		if positions[i], err = log.read(ctx, db, follower, &changes); err != nil {
 			return cache.Changes{}, err
 		}
 	}
@@ -80,4 +78,13 @@ func readLogs(ctx context.Context, db querier, logs []schemaLog, follower cache.
 	}
 	changes.Position = strings.Join(positions, " ")
 	return changes, nil
+}
+
+// split returns each log's position, or empty ones if this feed cannot have made the text.
+func split(position string, logs int) []string {
+	parts := strings.Split(position, " ")
+	if len(parts) != logs || strings.Trim(position, "0123456789abcdef/:, ") != "" {
+		return make([]string, logs)
+	}
+	return parts
 }

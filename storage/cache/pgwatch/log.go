@@ -56,14 +56,15 @@ func locate(ctx context.Context, conn *sql.Conn, watches []watch) (*layout, erro
 	return &found, nil
 }
 
-// read adds what was committed after since to changes, and returns the new position.
-func (l schemaLog) read(ctx context.Context, db querier, follower cache.Follower, since string, changes *cache.Changes) (position string, err error) {
+// read adds what was committed after the follower's position to changes, and returns the new one.
+func (l schemaLog) read(ctx context.Context, db querier, follower cache.Follower, changes *cache.Changes) (position string, err error) {
 	tables, ids := make([]string, len(l.watches)), make([]string, len(l.watches))
 	for i, w := range l.watches {
 		tables[i], ids[i] = w.regclass(), w.id()
 	}
-	rows, err := db.QueryContext(ctx, fmt.Sprintf("SELECT * FROM %s.pgwatch_read(%s, '%d microseconds', %s, ARRAY[%s], '{%s}')",
-		l.schema, literal(follower.Name), follower.MaxLag.Microseconds(), literal(since), strings.Join(tables, ", "), strings.Join(ids, ",")))
+	rows, err := db.QueryContext(ctx, fmt.Sprintf("SELECT * FROM %s.pgwatch_read(%s, '%d microseconds', %s, %s, ARRAY[%s], '{%s}')",
+		l.schema, literal(follower.Name), follower.MaxLag.Microseconds(), literal(follower.Position), literal(follower.Heard),
+		strings.Join(tables, ", "), strings.Join(ids, ",")))
 	if err != nil {
 		return "", err
 	}

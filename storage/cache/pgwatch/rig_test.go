@@ -89,6 +89,7 @@ func (r *rig) number(query string) (n int) {
 
 // read moves the fleet on, and spells what it heard: sorted keys, then #tags.
 func (r *rig) read() (string, error) {
+	r.follower.Heard = r.follower.Position
 	changes, err := r.feed.Read(r.t.Context(), r.follower)
 	if err != nil {
 		return "", err

@@ -14,15 +14,24 @@ import (
 	"github.com/stampede/stampede/storage/cache/pgwatch"
 )
 
-// The table is followed and not in turns, so that the machine's drift hits both alike.
 func TestSoakSingleRowUpdatesKeepTheirSpeed(t *testing.T) {
+	stock, diskless := shareKept(t, "on"), shareKept(t, "off")
+	t.Logf("followed, updates keep %.0f%% of their speed, and %.0f%% with synchronous_commit off", 100*stock, 100*diskless)
+	if stock < 0.8 {
+		t.Error("the target is 80%")
+	}
+}
+
+// shareKept follows a table and leaves it in turns, so that the machine's drift
+// hits both alike. It returns the median round's ratio of their speeds.
+func shareKept(t *testing.T, synchronousCommit string) float64 {
 	const rounds = 5
-	url := testbed.Postgres(t)
+	url := testbed.Postgres(t) + "&options=-csynchronous_commit%3D" + synchronousCommit
 	r := &rig{t: t, url: url, db: testbed.SQL(t, url)}
 	r.exec(`CREATE TABLE products (id bigint PRIMARY KEY, price bigint NOT NULL DEFAULT 0); INSERT INTO products SELECT generate_series(1, 100000)`)
 	r.exec(`VACUUM ANALYZE products`)
 	pgbench := func() float64 {
-		output, err := exec.CommandContext(t.Context(), testbed.PostgresProgram(t, "pgbench"), "-n", "-c4", "-j2", "-T3", "-ftestdata/update.sql", url).CombinedOutput()
+		output, err := exec.CommandContext(t.Context(), testbed.PostgresProgram(t, "pgbench"), "-n", "-c4", "-j2", "-T2", "-ftestdata/update.sql", url).CombinedOutput()
 		found := regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)
 		if err != nil || found == nil {
 			t.Fatalf("pgbench: %v\n%s", err, output)
@@ -44,10 +53,7 @@ func TestSoakSingleRowUpdatesKeepTheirSpeed(t *testing.T) {
 		shares = append(shares, followed/plain)
 	}
 	slices.Sort(shares)
-	t.Logf("followed, updates keep %.0f%% of their speed (the median round)", 100*shares[rounds/2])
-	if shares[rounds/2] < 0.8 {
-		t.Error("the target is 80%")
-	}
+	return shares[rounds/2]
 }
 
 // poll reads as often as a relay does, until it is stopped.

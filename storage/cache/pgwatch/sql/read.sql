@@ -1,7 +1,16 @@
+-- A position is epoch/state/snapshot. Its snapshot counts only while the first
+-- two stay the same.
+CREATE OR REPLACE FUNCTION pgwatch_snapshot(place text, prefix text) RETURNS pg_snapshot
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+	RETURN CASE WHEN starts_with(place, prefix) THEN split_part(place, '/', 3)::pg_snapshot END;
+EXCEPTION WHEN invalid_text_representation THEN
+	RETURN NULL;
+END $$;
+
 -- pgwatch_read returns a row for each changed value, under its watch's name, or
 -- the row 'everything'. The row 'position' says where the next call goes on.
--- A position is epoch/state/snapshot, and holds while the first two stay the same.
-CREATE OR REPLACE FUNCTION pgwatch_read(fleet text, lag interval, since text, tables regclass[], watches text[])
+CREATE OR REPLACE FUNCTION pgwatch_read(fleet text, lag interval, since text, heard text, tables regclass[], watches text[])
 RETURNS TABLE (kind text, value text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
@@ -32,16 +41,10 @@ BEGIN
 	-- 2. If no transaction has ended and nobody waits, there is nothing to do.
 	called := NOT EXISTS (SELECT FROM pgwatch_fleets
 		WHERE name = fleet AND max_lag >= lag AND answered >= (SELECT last_value FROM pgwatch_roll));
-	IF split_part(since, '/', 1) = epoch THEN
-		IF NOT called AND split_part(since, '/', 3) = pg_current_snapshot()::text THEN
-			RETURN QUERY VALUES ('position', since);
-			RETURN;
-		END IF;
-		BEGIN
-			earlier := split_part(since, '/', 3);
-		EXCEPTION WHEN invalid_text_representation THEN
-			-- Without a snapshot, the answer is 'everything'.
-		END;
+	earlier := pgwatch_snapshot(since, epoch || '/');
+	IF NOT called AND earlier::text = pg_current_snapshot()::text THEN
+		RETURN QUERY VALUES ('position', since);
+		RETURN;
 	END IF;
 
 	-- 3. One statement takes the snapshot and reads the rows, or a sweep could
@@ -86,13 +89,10 @@ BEGIN
 	END LOOP;
 	state := to_hex(hashtextextended(state || (
 		SELECT count(*) FROM pgwatch_changes, unnest(lost) prepared WHERE slot = -1 AND pg_visible_in_snapshot(prepared, latest)), 0));
-	IF split_part(since, '/', 2) <> state THEN
-		everything := true;
-		earlier := NULL;
-	END IF;
+	everything := everything OR split_part(since, '/', 2) <> state;
 
 	IF called THEN
-		PERFORM pgwatch_answer(fleet, lag, earlier);
+		PERFORM pgwatch_answer(fleet, lag, pgwatch_snapshot(heard, epoch || '/' || state || '/'));
 	END IF;
 	RETURN QUERY VALUES ('position', concat_ws('/', epoch, state, latest));
 	IF everything THEN
