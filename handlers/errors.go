@@ -46,5 +46,5 @@ func writeError(w http.ResponseWriter, status int, err error) {
 func writeJSON[Body any](w http.ResponseWriter, status int, body Body) {
 	w.Header()["Content-Type"] = jsonType
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client left
+	_ = json.NewEncoder(w).Encode(body) // This fails only if the client has left.
 }

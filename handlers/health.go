@@ -11,7 +11,8 @@ func healthz(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 }
 
-// readyz ignores Redis: without it the service is slower, but still right.
+// readyz checks only the database. Without Redis the service is slower, but its answers
+// are still right.
 func (s Service) readyz(w http.ResponseWriter, r *http.Request) {
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(r.Context(), patience)

@@ -25,7 +25,8 @@ const (
 
 var errBadID = fmt.Errorf("the id must be a whole number from 1 to %d", math.MaxInt64)
 
-// parseID also returns the id's one cache key: 007 and 7 are the same item.
+// parseID returns an item's id and its cache key. The key is the same however the id is
+// spelled, so 007 and 7 are one item.
 func parseID(text string) (id int64, key string, err error) {
 	if text == "" {
 		return 1, "1", nil

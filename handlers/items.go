@@ -20,7 +20,8 @@ type items struct {
 	reads   readCounters
 }
 
-// answers gives each outcome its status and its X-Cache value, ready made.
+// answers holds the status and the X-Cache value of each outcome, built once so that a
+// request allocates neither.
 var answers = [...]struct {
 	status int
 	xCache []string
@@ -50,7 +51,8 @@ func (h *items) get(w http.ResponseWriter, r *http.Request, params httprouter.Pa
 		writeSummary(w, answers[outcome].status, item)
 		return
 	}
-	// A 404 says only whether this request went past the cache.
+	// On a 404, X-Cache is only hit or miss: it says whether this request reached the
+	// database.
 	if answers[outcome].status == http.StatusCreated {
 		outcome = cache.Miss
 	} else {
@@ -125,5 +127,5 @@ func writeSummary(w http.ResponseWriter, status int, item *catalog.Item) {
 	*buffer = item.AppendSummary((*buffer)[:0])
 	w.Header()["Content-Type"] = jsonType
 	w.WriteHeader(status)
-	_, _ = w.Write(*buffer) // fails only if the client left
+	_, _ = w.Write(*buffer) // This fails only if the client has left.
 }

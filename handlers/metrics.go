@@ -11,13 +11,15 @@ import (
 	"github.com/stampede/stampede/storage/cache"
 )
 
-// metrics has a fixed set of labels: nothing that a client sends becomes one.
+// metrics holds the service's Prometheus series. Their labels are fixed, so that a client
+// cannot create new series.
 type metrics struct {
 	registry *prometheus.Registry
 	reads    *prometheus.CounterVec
 }
 
-// readCounters are one strategy's, looked up once instead of on every read.
+// readCounters returns one strategy's counters, so that they are looked up once and not on
+// every read.
 type readCounters struct {
 	byOutcome [len(answers)]prometheus.Counter
 	failed    prometheus.Counter

@@ -57,7 +57,8 @@ func (s Service) routes() http.Handler {
 		router.HEAD(path, handle)
 	}
 	metrics := newMetrics(s.Backends)
-	// Each strategy by name: httprouter allows no /:strategy beside /metrics.
+	// Each strategy gets routes of its own, because httprouter does not allow /:strategy
+	// beside /metrics.
 	for strategy, shared := range s.Caches.ByStrategy {
 		items := &items{service: s, shared: shared, reads: metrics.readCounters(strategy)}
 		path := "/" + string(strategy)

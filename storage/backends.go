@@ -53,7 +53,7 @@ func Open(ctx context.Context, addresses Addresses) (*Backends, error) {
 	}
 	for _, open := range []func(context.Context) error{b.openRedis, b.openGutter, b.openDatabase} {
 		if err := open(ctx); err != nil {
-			_ = b.Close() // the first error is the one that matters
+			_ = b.Close() // The first error is the one to report.
 			return nil, err
 		}
 	}

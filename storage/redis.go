@@ -14,14 +14,16 @@ import (
 
 func init() { redis.SetLogger(redisLog{}) }
 
-// redisLog demotes go-redis's own lines: the caches already report its failures.
+// redisLog sends go-redis's own log lines to the debug level, because the caches already
+// report its failures.
 type redisLog struct{}
 
 func (redisLog) Printf(ctx context.Context, format string, args ...any) {
 	slog.DebugContext(ctx, fmt.Sprintf(format, args...))
 }
 
-// Connection describes the way to the main Redis, for a client of one's own.
+// Connection says how to reach the main Redis, for callers that need a client of their
+// own.
 func (b *Backends) Connection() cache.Connection {
 	return cache.Connection{URL: cmp.Or(b.Addresses.Redis, b.Addresses.EmbeddedRedis), Mode: cache.Mode(b.Addresses.RedisMode)}
 }
@@ -71,8 +73,8 @@ func (b *Backends) connect(ctx context.Context, connection cache.Connection) (re
 	})
 }
 
-// redisVersion also catches the wrong --redis-mode, which would otherwise
-// show only as reads that all bypass the cache.
+// redisVersion returns the server's version. It also refuses a wrong --redis-mode, which
+// would otherwise show only as reads that all bypass the cache.
 func (b *Backends) redisVersion(ctx context.Context) (version string, err error) {
 	var mu sync.Mutex
 	err = EachServer(ctx, b.Redis, func(ctx context.Context, server redis.UniversalClient) error {

@@ -21,9 +21,10 @@ func EachServer(ctx context.Context, client redis.UniversalClient, visit func(co
 	return visit(ctx, client)
 }
 
-// eachSlotOwner lets a master without slots fail: after a failover, Redis 7.0
-// still lists the dead one. It asks a master that has just answered who owns the
-// slots, because the client could pick the dead one for that too.
+// eachSlotOwner visits every master, but ignores the failure of one that owns no slots,
+// because after a failover Redis 7.0 still lists the dead master. It asks a master that
+// has just answered who owns the slots, since the client might send that question to the
+// dead one too.
 func eachSlotOwner(ctx context.Context, cluster *redis.ClusterClient, visit func(context.Context, *redis.Client) error) error {
 	var mu sync.Mutex
 	var alive *redis.Client

@@ -105,7 +105,8 @@ func (c *attackCmd) conclude(measured *run.Run, dir string) error {
 	return nil
 }
 
-// outsideWorkload has no keys: an outside endpoint is one URL.
+// outsideWorkload removes the keys from a workload, because an outside endpoint is a
+// single URL.
 func outsideWorkload(w run.Workload) run.Workload {
 	w.Keys = 0
 	return w

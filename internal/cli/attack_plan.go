@@ -78,7 +78,8 @@ func (c *attackCmd) checkOutside(typed []string) error {
 	return err
 }
 
-// typedFlags are those on the command line, not from defaults or the environment.
+// typedFlags names the flags that were given on the command line, and not by a default or
+// the environment.
 func typedFlags(flags *kong.Context) (names []string) {
 	for _, step := range flags.Path {
 		if step.Flag != nil && !step.Resolved {
@@ -90,8 +91,8 @@ func typedFlags(flags *kong.Context) (names []string) {
 
 func (c *attackCmd) ranking() bool { return slices.Contains(typedNames(c.Strategies), allStrategies) }
 
-// strategies are those to load. "all" leaves out the ones that cannot use an
-// add-on, with the reason; naming such a one is an error.
+// strategies returns the strategies to load. A strategy that cannot use a chosen add-on is
+// an error if the user named it. Under "all" it is left out, and leftOut says why.
 func (c *attackCmd) strategies() (chosen []cache.Strategy, leftOut []error, err error) {
 	var named []cache.Strategy
 	for _, name := range typedNames(c.Strategies) {
@@ -154,7 +155,7 @@ func (c *attackCmd) command() string {
 	words := append([]string{"attack"}, typedNames(c.Strategies)...)
 	if c.URL != "" {
 		words = append(words, "--url", run.RedactURL(c.URL))
-		header, _ := parseHeaders(c.Header) // checked already
+		header, _ := parseHeaders(c.Header) // It was checked already.
 		for _, name := range slices.Sorted(maps.Keys(header)) {
 			words = append(words, "--header", name+": REDACTED")
 		}

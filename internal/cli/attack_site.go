@@ -46,7 +46,7 @@ func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, er
 	}
 	instances, err := fleet.Start(ctx, binary, backends.Addresses, c.Instances, "--load-time", c.Settings.LoadTime.String())
 	if err != nil {
-		_ = backends.Close() // the first error is the one that matters
+		_ = backends.Close() // The first error is the one to report.
 		return site{}, err
 	}
 	return site{instances.URLs(), run.Environment(backends.Environment), func() error {
@@ -55,9 +55,10 @@ func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, er
 	}}, nil
 }
 
-// reachable only connects: a request would warm the cache that is to be measured.
+// reachable checks that the address accepts connections. It sends no request, because that
+// would warm the cache that is to be measured.
 func reachable(ctx context.Context, address string) error {
-	u, _ := url.Parse(address) // checked already
+	u, _ := url.Parse(address) // It was checked already.
 	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
 	if err != nil {
 		return fmt.Errorf("--url: %w", err)
@@ -65,7 +66,8 @@ func reachable(ctx context.Context, address string) error {
 	return conn.Close()
 }
 
-// runningSite also adopts the first target's settings, where the user gave none.
+// runningSite describes the instances given with --target. Settings that the user left out
+// are taken from the first of them.
 func (c *attackCmd) runningSite(ctx context.Context, flags *kong.Context) (site, error) {
 	running := site{targets: c.Target, close: nothingToClose}
 	for _, target := range slices.Backward(c.Target) {

@@ -76,7 +76,8 @@ func execute(ctx context.Context, args []string) error {
 
 var credentials = regexp.MustCompile(`://\S*@|(?i:password)=\S+`)
 
-// oneLine also hides passwords: the parser quotes arguments that it did not expect.
+// oneLine puts an error on one line. It also hides passwords, because the flag parser
+// quotes the arguments that it did not expect.
 func oneLine(err error) string {
 	line := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), "\n", "; ")), " ")
 	return credentials.ReplaceAllStringFunc(line, func(found string) string {

@@ -120,7 +120,8 @@ func saveExperiments(runs []*run.Run, dir string) error {
 	return nil
 }
 
-// typedNames accepts commas and capitals, as people type them.
+// typedNames splits and lowers a list of names, since people type them with commas and
+// capitals.
 func typedNames(words []string) []string {
 	return strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(words, " "), ",", " ")))
 }

@@ -90,8 +90,9 @@ func (c *serveCmd) Run(ctx context.Context) (err error) {
 	return nil
 }
 
-// untilParentLeaves ignores Ctrl-C, which a terminal also sends to children:
-// the parent first needs their last counts.
+// untilParentLeaves returns a context that ends when the parent closes our standard input.
+// It ignores Ctrl-C, which a terminal also sends to children, because the parent must
+// first collect their last counts.
 func untilParentLeaves(ctx context.Context) context.Context {
 	signal.Ignore(os.Interrupt)
 	ctx, cancel := context.WithCancel(ctx)

@@ -15,7 +15,7 @@ import (
 type Fault struct {
 	Label string
 	At    time.Duration
-	// For is how long it lasts; zero is an instant, or until the end of the arm.
+	// For is how long the fault lasts. With zero, it is never ended.
 	For time.Duration
 	// Only, if set, limits it to these indexes of Setup.Instances.
 	Only []int

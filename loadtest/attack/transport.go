@@ -10,12 +10,13 @@ import (
 )
 
 const (
-	// maxDials is how many connections are being opened at once. Left alone,
-	// net/http opens one for every request that finds none idle, even if one comes
-	// free a moment later. After a pause that is thousands, whose cost delays the
-	// next requests, which open more.
+	// maxDials limits how many connections are being opened at once. By default net/http opens
+	// one for every request that finds none idle, even if one comes free a moment later. After
+	// a pause that makes thousands. Opening them delays the next requests, which then open
+	// still more.
 	maxDials = 4
-	// slowDial is when a dial stops counting: it waits for the network, not the CPU.
+	// slowDial is the time after which a dial no longer counts towards maxDials. By then it is
+	// waiting for the network, and costs no CPU.
 	slowDial = time.Millisecond
 	// idleTimeout closes the connections that a stall has left behind.
 	idleTimeout = 10 * time.Second
@@ -27,11 +28,12 @@ var errNotNeeded = errors.New("the request was answered over another connection"
 // queues behind a slow answer, which would hide a stampede.
 type transport struct {
 	*http.Transport
-	ctx     context.Context // ends every request; Vegeta gives them none
+	ctx     context.Context // for every request, since Vegeta gives its requests no context
 	dialing chan struct{}
 }
 
-// answeredKey leads from a dial to whether its request is over, an *atomic.Bool.
+// answeredKey is the context key of an *atomic.Bool, which tells a dial that its request
+// has already been answered.
 type answeredKey struct{}
 
 func newTransport(ctx context.Context, timeout time.Duration) *transport {

@@ -18,8 +18,8 @@ import (
 // bloomCapacity leaves room for ten times the seeded items.
 const bloomCapacity = 100_000
 
-// Config turns settings into a cache's configuration, all but the Bloom filter.
-// The origin counts its loads under strategy.
+// Config turns settings into a cache's configuration, without a Bloom filter or a gutter.
+// The cache's loads are counted under strategy.
 func Config(b *storage.Backends, strategy cache.Strategy, settings run.Settings, scope catalog.Scope) cache.Config[*catalog.Item] {
 	return cache.Config[*catalog.Item]{
 		Name:    b.Name(),
@@ -58,11 +58,11 @@ func NewBloom(ctx context.Context, b *storage.Backends, config cache.Config[*cat
 // Set holds the service's own caches: one of each strategy.
 type Set struct {
 	ByStrategy map[cache.Strategy]*storage.ItemCache
-	bloom      *cache.Bloom // one for all, since a write through any creates an item for all
+	bloom      *cache.Bloom // shared, because an item created through one cache exists for all
 }
 
-// Open gives each strategy those add-ons that make sense for it, and logs
-// the reason for the others.
+// Open builds and warms one cache of each strategy. Each gets the add-ons that it can use,
+// and the reason for leaving out any other is logged.
 func Open(ctx context.Context, b *storage.Backends, settings run.Settings) (_ *Set, err error) {
 	set := &Set{ByStrategy: map[cache.Strategy]*storage.ItemCache{}}
 	defer func() {

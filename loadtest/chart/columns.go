@@ -2,8 +2,8 @@ package chart
 
 import "github.com/stampede/stampede/loadtest/run"
 
-// column is one bucket, or several where they would be too thin to see. It
-// keeps the worst of them and not their mean, which would flatten a burst.
+// column is one bucket, or several merged where each would be too thin to see. A merged
+// column shows its worst bucket, because the mean would flatten a burst.
 type column struct {
 	startMS, endMS int64
 	shown          map[run.Outcome]int64 // the outcomes of its most troubled bucket
@@ -58,7 +58,8 @@ func (c *column) absorb(b run.Bucket) {
 	c.unfinished = c.unfinished || b.Unfinished
 }
 
-// worse prefers the bucket with more trouble, and then the busier one.
+// worse compares two buckets: the one with more trouble is worse, and on a tie the one
+// with more requests.
 func worse(a, b map[run.Outcome]int64) bool {
 	allA, allB := sum(a, run.Outcomes...), sum(b, run.Outcomes...)
 	troubleA := allA - sum(a, run.Hit, run.Write, run.Unlabelled)
@@ -66,7 +67,7 @@ func worse(a, b map[run.Outcome]int64) bool {
 	return troubleA > troubleB || troubleA == troubleB && allA > allB
 }
 
-// stretches cuts columns into the unbroken stretches for which keep is true.
+// stretches returns the runs of neighbouring columns for which keep is true.
 func stretches(columns []column, keep func(column) bool) [][]column {
 	var found [][]column
 	for i, c := range columns {

@@ -97,8 +97,8 @@ func extent(values []float64) (low, high float64) {
 	return slices.Min(values), slices.Max(values)
 }
 
-// thin keeps, of the points in one pixel column, the first, the highest, the
-// lowest and the last: all that can be seen of them.
+// thin drops the points that cannot be seen. In each pixel column it keeps the first, the
+// highest, the lowest and the last.
 func thin(line []point) []point {
 	var kept []point
 	for len(line) > 0 {

@@ -25,8 +25,8 @@ func Conditions(arms ...run.Arm) []string {
 	return append(workloads, settings...)
 }
 
-// PerArm gathers what is said of each arm, and states each remark once: after
-// the names of its arms, unless it holds for them all.
+// PerArm collects remarks about arms, and states each remark once. It puts the names of
+// the arms before a remark, unless the remark holds for all of them.
 func PerArm(arms []run.Arm, remarks func(run.Arm) []string) []string {
 	var lines []string
 	names := map[string][]string{}

@@ -73,7 +73,7 @@ func (f *Figure) hatch(b box) {
 	f.add(solid, steel, 1, lines...)
 }
 
-// keys name what the strips show, and nothing else.
+// keys returns the legend's entries, only for what the strips really show.
 func (s strips) keys() []key {
 	var keys []key
 	for _, outcome := range run.Outcomes {

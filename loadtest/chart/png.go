@@ -71,8 +71,8 @@ func (s shape) paint(canvas vg.Canvas, onCanvas func(point) vg.Point) {
 	}
 }
 
-// paletted maps every dot to the nearest colour of a palette, without the
-// dithering that would spoil compression.
+// paletted maps every pixel to the nearest colour of a palette. It does not dither,
+// because that would make the file larger.
 func (f *Figure) paletted(full *image.RGBA) *image.Paletted {
 	bounds := full.Bounds()
 	uses := map[color.RGBA]int{}
@@ -92,7 +92,8 @@ func (f *Figure) paletted(full *image.RGBA) *image.Paletted {
 	return small
 }
 
-// forEachStretch visits the stretches of equal dots, numbered in reading order.
+// forEachStretch visits each run of pixels of one colour. Pixels are numbered in reading
+// order.
 func forEachStretch(img *image.RGBA, visit func(c color.RGBA, from, to int)) {
 	dot := func(i int) [4]uint8 { return [4]uint8(img.Pix[4*i:]) }
 	for from, to, end := 0, 0, len(img.Pix)/4; from < end; from = to {

@@ -14,7 +14,7 @@ type scale struct {
 	ticks    []plot.Tick
 }
 
-// share says how far along the axis v lies, from 0 to 1.
+// share says how far along the axis v lies, from 0 at its start to 1 at its end.
 func (s scale) share(v float64) float64 {
 	return s.mapping.Normalize(s.min, s.max, min(max(v, s.min), s.max))
 }

@@ -56,7 +56,7 @@ func Strips(arm run.Arm, axes Axes, width int) *Figure {
 	s.drawLoads(loads)
 	s.drawLatency(latency)
 	for _, p := range []panel{requests, loads, latency} {
-		s.veilUnfinished(p)
+		s.hatchUnfinished(p)
 		s.baseline(p)
 	}
 	s.flagOutdated(requests)
@@ -155,8 +155,8 @@ func (s strips) latencyLine(p panel, c color.NRGBA, ms func(column) float64) {
 	s.add(dotted, c, 3, lone...)
 }
 
-// veilUnfinished pales and hatches the buckets whose figures may still change.
-func (s strips) veilUnfinished(p panel) {
+// hatchUnfinished draws a pale hatching over the buckets whose figures may still change.
+func (s strips) hatchUnfinished(p panel) {
 	for _, stretch := range stretches(s.columns, func(c column) bool { return c.unfinished }) {
 		s.hatch(box{p.x(float64(stretch[0].startMS)), p.top, p.x(float64(stretch[len(stretch)-1].endMS)), p.bottom})
 	}
@@ -170,8 +170,8 @@ func (s strips) flagOutdated(p panel) {
 	s.fill(vermilion, flags...)
 }
 
-// spots are the places at height y of the columns that match, thinned so that
-// symbols drawn there do not pile up.
+// spots returns a point at height y for each column that matches. It leaves out points
+// that are so close that their symbols would overlap.
 func (s strips) spots(p panel, y float64, match func(column) bool) []point {
 	var spots []point
 	last := math.Inf(-1)

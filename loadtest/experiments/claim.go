@@ -10,7 +10,8 @@ import (
 	"github.com/stampede/stampede/loadtest/finding"
 )
 
-// sprintf separates thousands, as the articles' figures beside ours do.
+// sprintf writes numbers with thousands separators, like the articles' figures that stand
+// beside ours.
 func sprintf(format string, args ...any) string {
 	return message.NewPrinter(language.English).Sprintf(format, args...)
 }
@@ -35,7 +36,7 @@ func (c claim) judged(holds bool, format string, args ...any) finding.Claim {
 	return judged
 }
 
-// aboutSpeed withholds a verdict on speed from a run on embedded backends.
+// aboutSpeed makes a claim about speed inconclusive if a backend was embedded.
 func (r *results) aboutSpeed(claim finding.Claim) finding.Claim {
 	if !r.run.Environment.Real() {
 		claim.Verdict, claim.Reason = finding.Inconclusive, "Embedded backends do not have the speed of real ones."

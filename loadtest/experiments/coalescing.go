@@ -48,7 +48,7 @@ var coalescing = Experiment{
 		if err := t.attackFleet(ctx, pair, plan("locked", cache.Locked, t.seconds(8, 5))); err != nil {
 			return err
 		}
-		// The first request goes to the second instance, which so takes the lock.
+		// The first request goes to the second instance, so that instance takes the lock.
 		return t.attackFleet(ctx, pair, plan("holder-killed", cache.Locked, 4*time.Second,
 			func(p *armPlan) { p.Workload.Rate = 10 },
 			withFaults(attack.KillInstance(1, pair[1].Kill).During(250*time.Millisecond, 0))))

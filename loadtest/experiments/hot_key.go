@@ -118,7 +118,8 @@ func readCopies(ctx context.Context, t *trial, shards []*shard) error {
 	return err
 }
 
-// readTaggedCopies makes the mistake that the product's own copies avoid.
+// readTaggedCopies reads copies whose keys share a hash tag, and so land on one shard. The
+// product's own copies avoid this mistake.
 func readTaggedCopies(ctx context.Context, t *trial, shards []*shard) error {
 	ring := t.ring(shards, nil)
 	var names []string

@@ -67,7 +67,7 @@ func weighInstances(ctx context.Context, t *trial) error {
 	liveMB := func() float64 {
 		var stats runtime.MemStats
 		runtime.GC()
-		runtime.GC() // the first leaves what sync.Pools held
+		runtime.GC() // The first collection does not free what sync.Pools hold.
 		runtime.ReadMemStats(&stats)
 		return float64(stats.HeapAlloc) / 1e6
 	}

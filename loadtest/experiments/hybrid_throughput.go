@@ -44,7 +44,8 @@ var hybridThroughput = Experiment{
 			func() error { return round("json-in-redis", cache.Simple, "std", slow) },
 			func() error { return round("fast-json-in-redis", cache.Simple, "goccy", slow) },
 		)
-		// These two are close, so they take turns in the machine's changing noise.
+		// These two are close in speed, so they take turns. That way changes in the machine's
+		// noise affect both alike.
 		rounds, pair := 9, []cache.Strategy{cache.Memory, cache.Hybrid}
 		if t.Quick {
 			rounds = 3

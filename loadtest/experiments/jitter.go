@@ -43,7 +43,8 @@ var jitter = Experiment{
 	},
 }
 
-// peakExpiries is the most of 100,000 keys, stored together for an hour, that expire in one second.
+// peakExpiries stores 100,000 keys at once with a TTL of an hour, and returns the most
+// that expire in any one second.
 func peakExpiries(jitter float64) (peak float64) {
 	random, bySecond := rand.New(rand.NewPCG(1, 0)), map[time.Duration]float64{}
 	for range 100_000 {

@@ -54,7 +54,7 @@ type trial struct {
 
 func (t *trial) atEnd(cleanUp func()) { t.cleanUps = append(t.cleanUps, cleanUp) }
 
-// seconds is a length for the full run or the quick one.
+// seconds picks the length for a full run or for a quick one.
 func (t *trial) seconds(full, quick float64) time.Duration {
 	if t.Quick {
 		full = quick

@@ -9,7 +9,7 @@ import (
 	"github.com/stampede/stampede/storage/cache"
 )
 
-// The article's 300 s and 5 s, scaled.
+// These are the article's TTLs of 300 s and 5 s, scaled down.
 const (
 	layersRedisTTL = 2 * time.Second
 	layersLocalTTL = time.Second

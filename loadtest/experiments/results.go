@@ -11,7 +11,7 @@ import (
 	"github.com/stampede/stampede/storage/cache"
 )
 
-// results reads a Run for a judge. What is missing reads as zero, and makes
+// results gives a judge access to a Run. Anything that is missing reads as zero, and makes
 // the whole finding inconclusive.
 type results struct {
 	run        *run.Run

@@ -48,7 +48,7 @@ func (t *trial) rig(strategy cache.Strategy, ttl, loadTime time.Duration) *rig {
 		r.writes.Add(int64(len(writes)))
 		return source.SaveBatch(ctx, writes)
 	}
-	t.atEnd(func() { // what stays behind expires by itself
+	t.atEnd(func() { // Errors are ignored, because whatever is left expires.
 		_ = scope.Drop(context.Background())
 		_ = r.emptyRedis(context.Background())
 	})

@@ -15,10 +15,11 @@ import (
 // stage forces a race on the hot item, and writes down each step as it happens.
 type stage struct {
 	*rig
-	// gated stops at the gate after each database call; free never stops.
+	// gated and free are two caches over the same keys. The gated one pauses after a database
+	// call until the script lets it go on.
 	gated, free *storage.ItemCache
-	// onlooker shows what is cached, and cannot load.
-	onlooker      *storage.ItemCache
+	// observer is a third cache that cannot load, so reading it shows what is cached.
+	observer      *storage.ItemCache
 	reached, open chan struct{}
 
 	timeline           run.Timeline
@@ -54,7 +55,7 @@ func (t *trial) race(ctx context.Context, name, title string, strategy cache.Str
 		func() (err error) {
 			s.config.Source.Load = func(context.Context, string) (*catalog.Item, error) { return nil, errOnlyLooking }
 			s.config.Timeout = 300 * time.Millisecond // it gives up waiting for a stalled reader's lease
-			s.onlooker, err = s.instance()
+			s.observer, err = s.instance()
 			return err
 		},
 		func() error { return script(ctx, s) },
@@ -64,8 +65,8 @@ func (t *trial) race(ctx context.Context, name, title string, strategy cache.Str
 	return err
 }
 
-// holdAtGate starts act and returns once it stands at the gate. finish lets it
-// through, and waits for it.
+// holdAtGate starts act, and returns once act has paused at the gate. Calling finish lets
+// it go on, and waits for it to end.
 func (s *stage) holdAtGate(act func() error) (finish func() error) {
 	done := make(chan struct{})
 	var err error
@@ -96,7 +97,7 @@ func (s *stage) step(ctx context.Context, actor, action string, outcome error) e
 		return err
 	}
 	s.inDatabase = float64(row.PriceCents)
-	s.cached, err = price(ctx, s.onlooker)
+	s.cached, err = price(ctx, s.observer)
 	if errors.Is(err, errOnlyLooking) || errors.Is(err, cache.ErrWaitTimeout) {
 		s.cached, err = empty, nil
 	}

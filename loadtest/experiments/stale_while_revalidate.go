@@ -32,7 +32,7 @@ var staleWhileRevalidate = Experiment{
 		healthy, failing := r.arm("healthy").steady(), r.arm("database-fails")
 		waits, stale := healthy.count(run.Waited, run.Miss), healthy.count(run.Stale)
 
-		var expired time.Duration // the last value ran out in the bucket of the last fresh hit
+		var expired time.Duration // when the last value expired: the bucket of the last fresh hit
 		for _, b := range failing.Buckets {
 			if b.Outcomes[run.Hit] > 0 {
 				expired = b.Start()

@@ -33,8 +33,8 @@ type Instance struct {
 	URL     string
 	Process *os.Process
 
-	lifeline io.Closer // the child ends when this pipe closes, even if we are killed
-	exited   chan struct{}
+	stdin  io.Closer // the child ends when this pipe closes, even if we are killed
+	exited chan struct{}
 }
 
 // Fleet is several instances.
@@ -64,12 +64,13 @@ var address = regexp.MustCompile(`http://[0-9.:]+`)
 
 func start(ctx context.Context, binary string, backends storage.Addresses, flags []string) (*Instance, error) {
 	cmd := exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--child"}, flags...)...)
-	// Settings reach a child by flag or with each run, not from our environment.
+	// A child must not inherit our STAMPEDE_ variables: its settings come from its flags, or
+	// with each run.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "STAMPEDE_") })
 	cmd.Env = append(cmd.Env, environ(backends)...)
-	var complaints lastWrite
-	cmd.Stderr = &complaints
-	lifeline, inErr := cmd.StdinPipe()
+	var stderr lastWrite
+	cmd.Stderr = &stderr
+	stdin, inErr := cmd.StdinPipe()
 	output, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func start(ctx context.Context, binary string, backends storage.Addresses, flags
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	instance := &Instance{Process: cmd.Process, lifeline: lifeline, exited: make(chan struct{})}
+	instance := &Instance{Process: cmd.Process, stdin: stdin, exited: make(chan struct{})}
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
 
 	greeting, _ := bufio.NewReader(output).ReadString('\n')
@@ -87,13 +88,13 @@ func start(ctx context.Context, binary string, backends storage.Addresses, flags
 	}()
 	if instance.URL = address.FindString(greeting); instance.URL == "" {
 		instance.Stop()
-		return nil, cmp.Or(ctx.Err(), errors.New(string(bytes.TrimSpace(complaints))))
+		return nil, cmp.Or(ctx.Err(), errors.New(string(bytes.TrimSpace(stderr))))
 	}
 	return instance, nil
 }
 
-// environ spells the addresses as a child process reads them. Unlike flags, the
-// environment does not show passwords to other users.
+// environ returns the addresses as environment variables for a child. Flags would show
+// their passwords to the machine's other users.
 func environ(a storage.Addresses) []string {
 	return []string{
 		"STAMPEDE_REDIS=" + a.Redis, "STAMPEDE_REDIS_MODE=" + cmp.Or(a.RedisMode, string(cache.Standalone)),
@@ -102,7 +103,8 @@ func environ(a storage.Addresses) []string {
 	}
 }
 
-// lastWrite keeps a child's last words and nothing more.
+// lastWrite is a Writer that keeps only the last thing written, which is how a failed
+// child says why.
 type lastWrite []byte
 
 func (w *lastWrite) Write(p []byte) (int, error) {
@@ -112,7 +114,7 @@ func (w *lastWrite) Write(p []byte) (int, error) {
 
 // Stop lets the instance shut down, and kills it if that takes too long.
 func (i *Instance) Stop() {
-	_ = i.lifeline.Close()
+	_ = i.stdin.Close()
 	select {
 	case <-i.exited:
 	case <-time.After(stopTimeout):

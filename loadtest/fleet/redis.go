@@ -61,8 +61,8 @@ func StartRedis(ctx context.Context, config ...string) (*Redis, error) {
 func (r *Redis) Restart(ctx context.Context) error {
 	r.Kill()
 	cmd, exited := exec.Command(RedisProgram, r.flags...), make(chan struct{})
-	var lastWords lastWrite
-	cmd.Stdout, cmd.Stderr = &lastWords, &lastWords
+	var output lastWrite
+	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (r *Redis) Restart(ctx context.Context) error {
 		}
 		select {
 		case <-exited:
-			return errors.New(strings.TrimSpace(string(lastWords)))
+			return errors.New(strings.TrimSpace(string(output)))
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(5 * time.Millisecond):

@@ -7,7 +7,8 @@ import (
 	"net/http"
 )
 
-// handler leaves the answer for an error to ServeHTTP.
+// handler is an HTTP handler that may return an error, which ServeHTTP then turns into the
+// answer.
 type handler func(http.ResponseWriter, *http.Request) error
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -39,6 +40,6 @@ func answer[Body any](w http.ResponseWriter, status int, body Body) error {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(data) // fails only if the client left
+	_, _ = w.Write(data) // This fails only if the client has left.
 	return nil
 }

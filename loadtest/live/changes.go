@@ -91,7 +91,8 @@ func switchFault(w http.ResponseWriter, r *http.Request, run *liveRun) error {
 	if err != nil {
 		return refuse(http.StatusBadRequest, "on must be true or false, not %q", form.Get("on"))
 	}
-	// A control that fails may still have arrived, so the mark comes first and goes last.
+	// A control that reports failure may still have taken effect. So the band starts before
+	// the fault is sent, and ends only once the repair is confirmed.
 	return run.change(w, func() error {
 		if on {
 			run.markFault(name, true)
@@ -119,7 +120,8 @@ func (r *liveRun) markFault(name string, on bool) {
 	}
 }
 
-// change applies one change at a time, while the run lasts, and answers for it.
+// change applies a change and answers the request. Changes are applied one at a time, and
+// only while the run lasts.
 func (r *liveRun) change(w http.ResponseWriter, apply func() error) error {
 	r.changing.Lock()
 	defer r.changing.Unlock()

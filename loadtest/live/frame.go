@@ -52,7 +52,7 @@ type figures struct {
 type viewer struct {
 	run   *liveRun
 	width int
-	told  [2]map[int64]string
+	sent  [2]map[int64]string
 }
 
 func (v *viewer) nextFrame() frame {
@@ -77,26 +77,27 @@ func (v *viewer) nextFrame() frame {
 	for i, arm := range arms {
 		f.Lanes[i] = laneFrame{
 			SVG: chart.Strips(arm, axes, v.width).SVG(), Figures: figuresOf(arm.Totals),
-			Warning: chart.LagWarning(arm), Buckets: v.news(i, arm.Buckets, f.FromMS),
+			Warning: chart.LagWarning(arm), Buckets: v.changedBuckets(i, arm.Buckets, f.FromMS),
 		}
 	}
 	return f
 }
 
-// news describes the buckets in the window that the browser does not have as they now are.
-func (v *viewer) news(lane int, buckets []run.Bucket, fromMS int64) map[int64]string {
-	all, news := make(map[int64]string, len(v.told[lane])), map[int64]string{}
+// changedBuckets describes the buckets in the window that are new or have changed since the last
+// frame.
+func (v *viewer) changedBuckets(lane int, buckets []run.Bucket, fromMS int64) map[int64]string {
+	all, changed := make(map[int64]string, len(v.sent[lane])), map[int64]string{}
 	for _, b := range buckets {
 		if b.StartMS < fromMS {
 			continue
 		}
 		all[b.StartMS] = describe(b)
-		if all[b.StartMS] != v.told[lane][b.StartMS] {
-			news[b.StartMS] = all[b.StartMS]
+		if all[b.StartMS] != v.sent[lane][b.StartMS] {
+			changed[b.StartMS] = all[b.StartMS]
 		}
 	}
-	v.told[lane] = all
-	return news
+	v.sent[lane] = all
+	return changed
 }
 
 // describe gives a bucket's numbers, in a few lines.

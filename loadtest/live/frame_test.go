@@ -23,7 +23,7 @@ func TestViewerIsToldOnlyOfBucketsThatChanged(t *testing.T) {
 	var v viewer
 	check := func(want map[int64]string) {
 		t.Helper()
-		if got := v.news(0, buckets, 100); !maps.Equal(got, want) {
+		if got := v.changedBuckets(0, buckets, 100); !maps.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}

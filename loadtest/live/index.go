@@ -35,14 +35,14 @@ type indexView struct {
 func (p *Page) index(w http.ResponseWriter, r *http.Request) error {
 	view := indexView{
 		Setup: firstSetup(p.config.Settings), LaneFields: laneFields, Knobs: knobs, Profiles: cache.Profiles(), Environment: p.config.Environment,
-		MaxRate: rateKnob.spell(rateKnob.Max), MaxMinutes: maxDuration.Minutes(), MaxRuns: maxRuns,
+		MaxRate: rateKnob.withUnit(rateKnob.Max), MaxMinutes: maxDuration.Minutes(), MaxRuns: maxRuns,
 	}
 	if current := p.find(r.URL.Query().Get("run")); current != nil {
 		view.RunID = current.id
 		view.Setup, _ = current.state()
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_ = indexTemplate.Execute(w, view) // fails only if the client left
+	_ = indexTemplate.Execute(w, view) // This fails only if the client has left.
 	return nil
 }
 

@@ -27,8 +27,8 @@ type Config struct {
 	Results string
 }
 
-// Page serves "/" and everything under "/live/". It leaves the refusal of other
-// websites to the handler in front of it.
+// Page serves "/" and everything under "/live/". It does not refuse requests from other
+// websites: the handler in front of it must.
 type Page struct {
 	config    Config
 	routes    *http.ServeMux
@@ -78,8 +78,8 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.routes.ServeHTTP(w, r)
 }
 
-// Close ends every stream and run. Call it before the server shuts down: that
-// would wait for the streams, and the runs release their sandboxes through it.
+// Close ends every stream and run. Call it before the server shuts down, because shutdown
+// waits for open streams, and the runs need the server to release their sandboxes.
 func (p *Page) Close() {
 	p.close()
 	p.mu.Lock()
@@ -89,7 +89,7 @@ func (p *Page) Close() {
 	}
 }
 
-// ownURL reaches a listener from its own machine.
+// ownURL returns the URL at which this machine reaches its own listener.
 func ownURL(listener netip.AddrPort) string {
 	host := listener.Addr().Unmap()
 	if host.IsUnspecified() { // Go's "tcp" listeners on :: take IPv4 too

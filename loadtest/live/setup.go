@@ -35,15 +35,15 @@ var (
 	knobs = []knob{rateKnob, ttlKnob, loadTimeKnob, betaKnob, writesKnob}
 )
 
-// spell writes a value with the knob's unit.
-func (k knob) spell(value float64) string {
+// withUnit writes a value with the knob's unit.
+func (k knob) withUnit(value float64) string {
 	return strings.TrimSpace(chart.Number(value) + " " + k.Unit)
 }
 
 func (k knob) parse(text string) (float64, error) {
 	value, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(value >= k.Min && value <= k.Max) {
-		return 0, refuse(http.StatusBadRequest, "%s must be a number from %s to %s, not %q", k.Name, chart.Number(k.Min), k.spell(k.Max), text)
+		return 0, refuse(http.StatusBadRequest, "%s must be a number from %s to %s, not %q", k.Name, chart.Number(k.Min), k.withUnit(k.Max), text)
 	}
 	return value, nil
 }
@@ -142,7 +142,7 @@ func (s setup) changesFrom(earlier setup) string {
 	var changes []string
 	for _, k := range knobs {
 		if value := s.Values[k.Name]; value != earlier.Values[k.Name] {
-			changes = append(changes, k.Label+" "+k.spell(value))
+			changes = append(changes, k.Label+" "+k.withUnit(value))
 		}
 	}
 	return strings.Join(changes, ", ")

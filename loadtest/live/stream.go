@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// frameEvery is as often as a runner learns of origin loads.
+	// frameEvery matches how often a run gathers its origin loads. More frames would show
+	// nothing new.
 	frameEvery = 250 * time.Millisecond
 	// A viewer that takes no frame for this long has left.
 	frameTimeout = 5 * time.Second
@@ -34,7 +35,7 @@ func (p *Page) stream(w http.ResponseWriter, r *http.Request, run *liveRun) erro
 	}
 	defer leave()
 
-	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds frames back
+	w.Header().Set("X-Accel-Buffering", "no") // Without this, nginx holds frames back.
 	connection := http.NewResponseController(w)
 	v := viewer{run: run, width: min(max(width, minWidth), maxWidth)}
 	tick := time.NewTicker(frameEvery)
@@ -59,7 +60,7 @@ func writeEvent(w io.Writer, f frame) error {
 	var event bytes.Buffer
 	event.WriteString("data: ")
 	encoder := json.NewEncoder(&event)
-	encoder.SetEscapeHTML(false) // it would only lengthen the SVG
+	encoder.SetEscapeHTML(false) // Escaping would only make the SVG longer.
 	if err := encoder.Encode(f); err != nil {
 		return err
 	}

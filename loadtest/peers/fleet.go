@@ -64,7 +64,8 @@ func compareFleets(ctx context.Context, backends *storage.Backends, p pace) ([]t
 		outdated := seriesOf(results[i], func(r fleetRound) float64 { return r.outdated })
 		t.add(arm.name, loads.String(), waited.String(), outdated.String())
 		if arm.name == coherentPeer.name {
-			// The bound is for 30 s, and a shorter round must not meet it for free.
+			// The bound is stated for 30 s. Scale it, or a shorter round would meet it just by being
+			// short.
 			per30s := seriesOf(loads, func(n float64) float64 { return n * 30 / p.length.Seconds() })
 			targets = []target{
 				{"coherent's origin loads per 30 s", per30s, atMost, 12},

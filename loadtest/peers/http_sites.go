@@ -126,7 +126,8 @@ func serverWith(s setup, handle httprouter.Handle) *http.Server {
 	return server
 }
 
-// bareHandler is the ceiling: its answer is ready made.
+// bareHandler is the fastest that any handler could be, because its answer is already
+// built.
 func bareHandler(item *catalog.Item) httprouter.Handle {
 	summary := item.AppendSummary(nil)
 	return func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) { writeHit(w, summary) }
@@ -163,5 +164,5 @@ var hitHeader, jsonHeader = []string{cache.Hit.String()}, []string{"application/
 func writeHit(w http.ResponseWriter, summary []byte) {
 	header := w.Header()
 	header["X-Cache"], header["Content-Type"] = hitHeader, jsonHeader
-	_, _ = w.Write(summary) // fails only if the client left
+	_, _ = w.Write(summary) // This fails only if the client has left.
 }

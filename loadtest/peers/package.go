@@ -83,7 +83,7 @@ func comparePackages(ctx context.Context, backends *storage.Backends, p pace) (t
 }
 
 func timeHits(ctx context.Context, arm hitLoop, keyCount, workers int, length time.Duration) (hitCost, error) {
-	const batch = catalog.SmallItems // between looks at the clock
+	const batch = catalog.SmallItems // reads between two looks at the clock
 	var before, after runtime.MemStats
 	var reading errgroup.Group
 	done := make([]int, workers)

@@ -17,7 +17,8 @@ type hitLoop struct {
 	read func(ctx context.Context, from, keyCount, n int) error
 }
 
-// next avoids a division, which would cost a good part of a hit.
+// next returns the following index. It avoids the modulo operator, whose division would be
+// a large part of a hit's cost.
 func next(i, keyCount int) int {
 	if i+1 == keyCount {
 		return 0
@@ -56,7 +57,8 @@ func sturdycLoop(name string, s setup, keys []string, options ...sturdyc.Option)
 	}}
 }
 
-// otterLoop is the floor: a bounded map that never reads the clock.
+// otterLoop is the least that a hit can cost: it reads a bounded map and never looks at
+// the clock.
 func otterLoop(s setup, keys []string) hitLoop {
 	c := otter.Must(&otter.Options[string, *catalog.Item]{MaximumSize: 10 * len(keys)})
 	return hitLoop{"otter, bare lookup", func(ctx context.Context, i, keyCount, n int) error {

@@ -35,7 +35,8 @@ func newSetup(backends *storage.Backends, ttl, loadTime time.Duration) setup {
 
 func (s setup) redisKey(key string) string { return s.name + ":" + key }
 
-// drop tidies up as far as it can: what it misses expires.
+// drop deletes the setup's keys and rows. It ignores errors, because whatever is left
+// expires.
 func (s setup) drop() {
 	_ = storage.DeleteKeys(context.Background(), s.backends.Redis, s.name)
 	_ = s.scope.Drop(context.Background())

@@ -38,7 +38,8 @@ func seriesOf[Result any](rounds []Result, figure func(Result) float64) (s serie
 
 func (s series) median() float64 { return run.Median(s) }
 
-// over divides round by round, which cancels the noise that neighbours in time share.
+// over divides the two series round by round. Figures of the same round saw the same
+// noise, so their ratio cancels it.
 func (s series) over(base series) (ratios series) {
 	for round, figure := range s {
 		ratios = append(ratios, figure/base[round])

@@ -20,7 +20,7 @@ var wrkFailure = regexp.MustCompile(`(Non-2xx|Socket errors|unable to).*`)
 // from when every connection is up: wrk's own rate includes connecting, which in
 // a short round would make all arms look alike.
 func wrk(ctx context.Context, s *site, connections int, length time.Duration) (rate float64, err error) {
-	runtime.GC() // no arm inherits another's garbage
+	runtime.GC() // An arm must not pay for collecting the garbage of the one before.
 	threads := min(connections, max(runtime.NumCPU()/2, 1))
 	connections -= connections % threads // as wrk does
 	limit := fmt.Sprint(int((length + patience).Seconds()))

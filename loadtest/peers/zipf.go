@@ -26,8 +26,8 @@ var (
 
 var duel = []cache.Strategy{cache.Coherent, cache.Hybrid}
 
-// zipfRound leaves out the cold start: the first TTL of the counts, and the
-// runner's warm-up of the writes.
+// zipfRound holds one round's figures without the cold start. The counts leave out the
+// first TTL, and the write times leave out the runner's warm-up.
 type zipfRound struct{ rate, loads, loadsPerThousand, writeMS float64 }
 
 // compareUnderZipf sets coherent against hybrid on three real processes, with

@@ -8,16 +8,14 @@ import (
 	"github.com/stampede/stampede/loadtest/run"
 )
 
-// Checker counts outdated reads: those that returned a lower version than a
-// write acknowledged before they were sent. Times are offsets from any one
-// start, and events may come slightly out of order. It is not safe for
-// concurrent use.
-//
-// Its memory does not grow with the length of a run: it holds a second of reads,
-// and a minute of writes plus two for each key.
+// Checker counts outdated reads: those that returned a lower version than a write which
+// was acknowledged before they were sent. Times count from any one start, and events may
+// arrive slightly out of order. Its memory does not grow with the length of a run. It
+// holds the last second of reads, and for each key the last minute of writes and two older
+// ones.
 type Checker struct {
-	// Outdated is their number, and GreatestAge the longest that any of them was
-	// sent after the first write that it missed.
+	// Outdated is the number of outdated reads. A read's age is the time from the first write
+	// that it missed until it was sent, and GreatestAge is the highest.
 	Outdated    int64
 	GreatestAge time.Duration
 
@@ -38,9 +36,10 @@ type (
 )
 
 const (
-	// reorderWindow is how long a read waits for news of earlier writes.
+	// reorderWindow is how long a read is held before it is judged, because an earlier write's
+	// answer may reach the checker after the read's.
 	reorderWindow = time.Second
-	// writeHistory is longer than any read takes.
+	// writeHistory is how long every write is remembered. It is longer than any read takes.
 	writeHistory = time.Minute
 )
 
@@ -61,8 +60,8 @@ func (c *Checker) Write(id, version int64, acked time.Duration) {
 	}
 	history = slices.Replace(history, at, end, write{version, acked})
 
-	// Of the old writes, the first keeps the age of a copy that was never
-	// replaced, and the last keeps the count exact.
+	// Drop the old writes but two. The oldest gives the age of a copy that was never replaced,
+	// and the newest still shows that a read is outdated.
 	if old := sort.Search(len(history), func(i int) bool { return history[i].acked > acked-writeHistory }); old > 2 {
 		history[old-2] = history[0]
 		history = history[old-2:]

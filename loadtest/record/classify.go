@@ -18,7 +18,7 @@ var (
 	ErrInterrupted = errors.New("given up when the run was stopped")
 )
 
-// cacheHeaders are the ways in which a response can name its outcome.
+// cacheHeaders are the headers in which a response can say how its cache answered.
 var cacheHeaders = []string{"Cache-Status", "X-Cache-Status", "X-Cache"}
 
 // bareOK is a 200 with no cache header. It is a hit if the endpoint turns out to
@@ -49,7 +49,7 @@ func classify(result *vegeta.Result) (outcome run.Outcome, cause string) {
 	return run.Unlabelled, ""
 }
 
-// transportFailure reduces an error to its kind: the full text holds the URL,
+// transportFailure returns only the kind of an error, because its full text holds the URL,
 // which may hold a secret.
 func transportFailure(message string) (run.Outcome, string) {
 	message = message[strings.LastIndex(message, `": `)+1:]
@@ -72,11 +72,12 @@ func transportFailure(message string) (run.Outcome, string) {
 	return run.ServerError, "no answer"
 }
 
-// quoted matches a string in a header, whose commas and semicolons separate nothing.
+// quoted matches a quoted string in a header. Commas and semicolons inside one are not
+// separators.
 var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 
-// outcomeFromHeaders returns "" if no header names an outcome. Where several
-// caches each had their say, one hit means that the origin was spared.
+// outcomeFromHeaders returns "" if no header names an outcome. If the response passed
+// several caches, a hit in any of them counts as a hit, because the origin was not asked.
 func outcomeFromHeaders(header http.Header) (outcome run.Outcome) {
 	for _, name := range cacheHeaders {
 		read := cacheWord

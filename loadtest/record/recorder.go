@@ -74,7 +74,7 @@ func (r *Recorder) Add(s Sample) {
 		r.errors[s.Cause]++
 	}
 	if s.Outcome == run.GeneratorError {
-		return // its latency says nothing about the server
+		return // Its latency says nothing about the server.
 	}
 	r.LongestSilence = max(r.LongestSilence, s.Answered-max(r.lastAnswer, s.Sent))
 	r.lastAnswer = max(r.lastAnswer, s.Answered)

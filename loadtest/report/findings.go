@@ -97,7 +97,7 @@ func (o overview) Score() string {
 		verdicts[finding.Reproduced], verdicts[finding.Differs], verdicts[finding.Inconclusive])
 }
 
-// Caveats are what weakens the whole report.
+// Caveats are the warnings that apply to the whole report.
 func (o overview) Caveats() []string {
 	var caveats []string
 	if slices.ContainsFunc(o.Sections, func(s section) bool { return s.Run.Quick }) {

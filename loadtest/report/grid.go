@@ -62,8 +62,8 @@ func cells(row []string, escape func(string) string) table.Row {
 	return escaped
 }
 
-// printable keeps text from a saved run or a foreign server to one line, and
-// from steering the terminal.
+// printable puts text on one line and removes control characters. The text may come from a
+// saved run or another server, and must not send commands to the terminal.
 func printable(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
@@ -76,7 +76,8 @@ func printable(s string) string {
 var markdownEscaper = strings.NewReplacer(
 	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", "&lt;", "&", "&amp;")
 
-// markdownCell leaves the bars of a table to the table library.
+// markdownCell escapes text for a table cell. The table library escapes vertical bars
+// itself.
 func markdownCell(s string) string { return markdownEscaper.Replace(printable(s)) }
 
 // markdownText makes text read as text, and not as markup.

@@ -50,7 +50,8 @@ var criteria = []criterion{
 
 const byGuarantees = "guarantees"
 
-// orWorst keeps an unknown figure from winning as if it were zero.
+// orWorst treats an unknown figure as the worst possible, so that it cannot win as a zero
+// would.
 func orWorst(n *int64) float64 {
 	if n == nil {
 		return math.Inf(1)

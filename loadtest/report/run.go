@@ -114,7 +114,7 @@ func lanes(arms []run.Arm) []lane {
 	return drawn
 }
 
-// explained says how each strategy works, under the first lane that has it.
+// explained adds the description of each strategy to the first lane that shows it.
 func explained(lanes []lane) []lane {
 	told := map[string]bool{}
 	for i, l := range lanes {

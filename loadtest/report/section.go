@@ -32,8 +32,8 @@ func (s section) writeFolder(out *folder) {
 	out.write(path.Join(s.Run.Experiment, pageFile), page("experiment.html", s))
 }
 
-// Pictures are the section's figures as files. One without a figure is among
-// those that every run has.
+// Pictures lists the section's PNG files. A picture has no figure if writeArmPictures
+// already draws that file.
 func (s section) Pictures() []picture {
 	var pictures []picture
 	add := func(name, title string, figure *chart.Figure) {

@@ -69,7 +69,8 @@ func figures(arm run.Arm) string {
 	return strings.Join(quoted, ", ")
 }
 
-// missingPromise is the gravest risk that the figures of one run can hide.
+// missingPromise names the most serious guarantee that the strategy lacks. A lucky run
+// would not show the lack in its figures.
 func missingPromise(arm run.Arm) string {
 	switch profile := profileOf(arm); {
 	case profile.Strategy == "":

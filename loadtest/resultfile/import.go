@@ -28,8 +28,9 @@ const (
 	maxResultLine = 256 << 20
 )
 
-// importedArm is the results of one attack name. They are held, at 24 bytes
-// each, because they come in the order they ended: the first to begin may be anywhere.
+// importedArm holds the results of one attack name, at 24 bytes each. They cannot be
+// counted as they are read: the file lists them in the order they ended, so the arm's
+// start is known only at the end.
 type importedArm struct {
 	name, url   string
 	first, last time.Time
@@ -145,13 +146,14 @@ func decoderFor(file io.Reader) vegeta.Decoder {
 	return vegeta.NewDecoder(input)
 }
 
-// withoutBOM undoes what Windows shells and editors do to text files.
+// withoutBOM removes a byte order mark and converts UTF-16 to UTF-8. Windows shells and
+// editors save text files in those ways.
 func withoutBOM(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// tidyLines drops blank lines and ends every line. Vegeta's JSON decoder fails
-// on the former, and silently skips a last line that has no end.
+// tidyLines drops blank lines, and ends the last line with a newline. Vegeta's JSON
+// decoder fails on a blank line, and silently skips a last line without a newline.
 type tidyLines struct {
 	lines *bufio.Scanner
 	ready bytes.Buffer

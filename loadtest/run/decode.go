@@ -17,7 +17,8 @@ func Decode(r io.Reader) (*Run, error) {
 	if err != nil || len(data) > maxRunBytes {
 		return nil, cmp.Or(err, fmt.Errorf("it is over %d MiB", maxRunBytes>>20))
 	}
-	// A newer format may not fit Run, and that is the error to give.
+	// Check the format before the decoding error, because a newer format may well fail to
+	// decode.
 	var run Run
 	err = json.Unmarshal(data, &run)
 	switch {

@@ -78,7 +78,8 @@ func (r *Run) Save(dir string) error {
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN._+-]+`)
 
-// NameArms makes each arm's name a file name of its own.
+// NameArms changes the arms' names where needed, so that each is a safe file name that no
+// other arm has.
 func (r *Run) NameArms() {
 	taken := map[string]bool{"comparison": true}
 	for i := range r.Arms {
@@ -95,8 +96,8 @@ func (r *Run) NameArms() {
 	}
 }
 
-// csv has a column for each status code seen, then one for each outcome. What
-// is unknown is left empty.
+// csv returns the arm's buckets as a table, with a column for each status code seen and
+// for each outcome. Unknown figures are left empty.
 func (a Arm) csv() []byte {
 	codes := slices.Sorted(maps.Keys(a.Totals.Codes))
 	header := []string{"start_ms"}
@@ -108,7 +109,7 @@ func (a Arm) csv() []byte {
 	}
 	var out bytes.Buffer
 	table := csv.NewWriter(&out)
-	_ = table.Write(append(header, "p50_ms", "p99_ms", "origin_loads", "loads_in_flight", "outdated_reads")) // memory cannot fail
+	_ = table.Write(append(header, "p50_ms", "p99_ms", "origin_loads", "loads_in_flight", "outdated_reads")) // Writing to memory cannot fail.
 
 	count := func(n int64) string { return strconv.FormatInt(n, 10) }
 	ifKnown := func(known bool, text string) string {

@@ -129,7 +129,9 @@ func (c *Client) Send(ctx context.Context, target string, control Control) error
 	defer c.mu.Unlock()
 	from, now := c.instance(report.Instance), time.Now()
 	from.lastHeard, from.target = now, target
-	// The quickest reply lines the two clocks up best.
+	// The instance counts time from the start of its sandbox. Each reply gives an estimate of
+	// that start on our clock, which is late by the reply's travel time. So the earliest
+	// estimate is the best.
 	if began := now.Add(-report.Now); report.Now > 0 && (from.began.IsZero() || began.Before(from.began)) {
 		from.began = began
 	}
@@ -149,7 +151,8 @@ func (c *Client) addEvent(from *instance, at time.Time, change int64) {
 	}
 }
 
-// endLoadsAt ends the loads of a process that has died, and so never will.
+// endLoadsAt counts the loads of a dead process as ended, because it will never report
+// their ends.
 func (c *Client) endLoadsAt(target string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -160,8 +163,8 @@ func (c *Client) endLoadsAt(target string) {
 	}
 }
 
-// SendAll applies control at every instance. A target may be a load balancer,
-// so it repeats until each instance that it knows of has answered.
+// SendAll applies control at every instance. A target may be a load balancer, so it sends
+// again until each known instance has answered.
 func (c *Client) SendAll(ctx context.Context, control Control) error {
 	began := time.Now()
 	for round := 1; ; round++ {
@@ -171,14 +174,16 @@ func (c *Client) SendAll(ctx context.Context, control Control) error {
 			sending.Go(func() { failures[i] = c.Send(ctx, target, control) })
 		}
 		sending.Wait()
-		// Ten tries each miss a live instance about once in 20,000 times.
+		// A load balancer picks instances at random. With ten rounds for each instance, a live one
+		// is missed about once in 20,000 times.
 		if err := errors.Join(failures...); err != nil || len(c.SilentSince(began)) == 0 || round >= 10*c.Instances() {
 			return err
 		}
 	}
 }
 
-// SilentSince returns when each instance that has not answered since t last did.
+// SilentSince finds the instances that have not answered since t, and returns when each of
+// them last did.
 func (c *Client) SilentSince(t time.Time) (lastHeard []time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -12,12 +12,14 @@ import (
 
 type loadFunc = func(ctx context.Context, key string) (*catalog.Item, error)
 
-// maxEvents bounds what a sandbox holds for a runner that has stopped asking.
+// maxEvents limits the events that a sandbox holds, in case its runner has stopped
+// collecting them.
 const maxEvents = 1 << 20
 
 var errOriginDown = errors.New("the database is failing, as this run asked")
 
-// origin records a sandbox's loads and applies its database faults.
+// origin sits between a sandbox's cache and the database. It records each load, and
+// applies the database faults.
 type origin struct {
 	began time.Time
 
@@ -76,7 +78,7 @@ func (o *origin) record(sign time.Duration) (OriginFault, chan struct{}) {
 	return o.fault, o.semaphore
 }
 
-// report forgets the events that were seen, and returns the rest.
+// report forgets the events that the runner has seen, and returns the rest.
 func (o *origin) report(seen int) Report {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -16,7 +16,7 @@ import (
 	"github.com/stampede/stampede/storage/cache"
 )
 
-// How the runner and the service talk.
+// The headers and paths through which a runner talks to an instance.
 const (
 	// Header carries a Spec on every request of a test, so that any instance
 	// behind a load balancer can set the sandbox up on first sight.
@@ -50,7 +50,7 @@ type Spec struct {
 
 // Encode returns the value of Header: the id, a space, then JSON.
 func (s Spec) Encode() string {
-	details, _ := json.Marshal(s) // plain numbers and strings
+	details, _ := json.Marshal(s) // Numbers and strings always encode.
 	return s.ID + " " + string(details)
 }
 
@@ -75,8 +75,8 @@ type Control struct {
 	Empty    bool          `json:"empty,omitempty"`    // delete the sandbox's Redis keys
 	End      bool          `json:"end,omitempty"`
 
-	// Seen is how many events the runner has from each instance. The instance
-	// forgets those, and so loses none if a Report goes astray.
+	// Seen says how many events the runner already has from each instance. An instance forgets
+	// only those, so nothing is lost if a Report never arrives.
 	Seen map[string]int `json:"seen,omitempty"`
 }
 
@@ -88,13 +88,13 @@ type OriginFault struct {
 	Capacity int `json:"capacity,omitempty"`
 }
 
-// Report is what happened at one instance's origin.
+// Report is an instance's answer to a Control: what has happened at its origin.
 type Report struct {
 	Instance string `json:"instance"`
 	// Now and the events count from when the sandbox was set up.
 	Now time.Duration `json:"now_ns"`
-	// Events are the starts of loads, and their ends as negative numbers. First
-	// is the number of the first.
+	// Events are the times at which loads began, and with a minus sign the times at which they
+	// ended. An instance numbers its events from 0, and First is the number of Events[0].
 	Events []time.Duration `json:"events_ns"`
 	First  int             `json:"first"`
 }

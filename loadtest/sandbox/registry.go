@@ -17,7 +17,8 @@ import (
 const (
 	// MaxSandboxes is how many one instance keeps at once.
 	MaxSandboxes = 64
-	// idleLimit ends the sandbox of a runner that went away.
+	// idleLimit is how long a sandbox lasts without a Control. After that its runner is taken
+	// to be gone.
 	idleLimit = time.Minute
 )
 
@@ -34,16 +35,16 @@ type Registry struct {
 	byID     map[string]*entry
 }
 
-// entry is a sandbox with its place in the registry.
+// entry is a sandbox, with what the registry needs to open it once and close it once.
 type entry struct {
 	*sandbox
 	opened func() error // opens it once
 	idle   *time.Timer
-	busy   sync.Mutex // one Control, or the close, at a time
+	busy   sync.Mutex // held during a Control, and while closing
 	gone   bool
 }
 
-// NewRegistry returns an empty one.
+// NewRegistry returns a registry with no sandboxes.
 func NewRegistry(backends *storage.Backends) *Registry {
 	return &Registry{Instance: rand.Text()[:8], backends: backends, byID: map[string]*entry{}}
 }
@@ -128,7 +129,7 @@ func (r *Registry) add(header string) (*entry, error) {
 	e := &entry{sandbox: newSandbox(r.backends, spec)}
 	e.idle = time.AfterFunc(idleLimit, func() { r.evict(e, false) })
 	e.opened = sync.OnceValue(func() error {
-		e.idle.Stop() // a warm-up may be long
+		e.idle.Stop() // The warm-up may take longer than idleLimit.
 		defer e.idle.Reset(idleLimit)
 		return e.open(context.Background())
 	})

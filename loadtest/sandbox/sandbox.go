@@ -69,12 +69,13 @@ func (s *sandbox) config(settings run.Settings) cache.Config[*catalog.Item] {
 	if !s.spec.NoGutter {
 		config.Gutter = s.backends.Gutter
 	}
-	profile, _ := s.spec.Strategy.Profile() // the spec was checked
-	config.AddOns, _ = config.For(profile)  // so only the gutter can be left out
+	profile, _ := s.spec.Strategy.Profile() // The spec was checked when it arrived.
+	config.AddOns, _ = config.For(profile)  // So the gutter is the only add-on that this can leave out.
 	return config
 }
 
-// useSettings swaps in a new cache. The old one first finishes its requests.
+// useSettings replaces the cache with one that has the new settings. The old cache stays
+// open until its requests have had time to finish.
 func (s *sandbox) useSettings(settings run.Settings) error {
 	if err := caches.CheckFor(settings, s.spec.Strategy); err != nil {
 		return err
@@ -91,7 +92,7 @@ func (s *sandbox) useSettings(settings run.Settings) error {
 			}
 			ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 			defer cancel()
-			_ = old.Close(ctx) // its successor flushes the same queue
+			_ = old.Close(ctx) // The new cache flushes any writes that are still queued.
 		})
 	}
 	return nil
@@ -121,8 +122,8 @@ func (s *sandbox) apply(ctx context.Context, control Control) (err error) {
 
 const closeTimeout = 5 * time.Second
 
-// close releases the sandbox. If the test is over it also deletes the test's
-// rows and keys, which other instances may otherwise still be using.
+// close releases the sandbox. It deletes the test's rows and keys only if the test is
+// over, because until then other instances may be using them.
 func (s *sandbox) close(over bool) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
