@@ -17,15 +17,7 @@ func (s Service) readyz(w http.ResponseWriter, r *http.Request) {
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
-	pinged := make(chan error, 1)
-	go func() { pinged <- s.Backends.Catalog.Ping(ctx) }() // the driver ignores ctx if Postgres is frozen
-	var err error
-	select {
-	case err = <-pinged:
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	if err != nil {
+	if err := s.Backends.Catalog.Ping(ctx); err != nil {
 		writeError(w, http.StatusServiceUnavailable, fmt.Errorf("the catalogue cannot be read: %w", err))
 		return
 	}

@@ -31,11 +31,19 @@ func (b *Backends) openDatabase(ctx context.Context) error {
 	if b.Addresses.Postgres == "" {
 		open, what = b.openSQLite, "embedded database"
 	}
-	db, err := open(ctx)
+	db, err := open()
 	if err == nil {
 		db.SetMaxOpenConns(poolSize)
 		db.SetMaxIdleConns(poolSize)
 		b.Catalog, err = catalog.Open(ctx, db)
+	}
+	if err == nil && b.Addresses.Postgres != "" {
+		var version string
+		version, err = b.Catalog.PostgresVersion(ctx)
+		b.Environment.Database = "Postgres " + version
+	}
+	if errors.Is(err, pq.ErrSSLNotSupported) {
+		err = errors.New("the server has no TLS: add ?sslmode=disable to the URL")
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)
@@ -43,7 +51,7 @@ func (b *Backends) openDatabase(ctx context.Context) error {
 	return nil
 }
 
-func (b *Backends) openPostgres(ctx context.Context) (*sqlx.DB, error) {
+func (b *Backends) openPostgres() (*sqlx.DB, error) {
 	address := strings.TrimSpace(b.Addresses.Postgres)
 	// The parsers' own errors repeat the URL, and a bad one may spill its password into other parts.
 	u, err := url.Parse(address)
@@ -55,21 +63,19 @@ func (b *Backends) openPostgres(ctx context.Context) (*sqlx.DB, error) {
 		return nil, err
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	// This sends a query with its parameters. In two trips, PgBouncer could
+	// deal them to different connections.
+	config.BinaryParameters = true
 	connector, err := pq.NewConnectorConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	db := sqlx.NewDb(sql.OpenDB(connector), "postgres")
 	b.closers = append(b.closers, db.Close)
-
-	err = db.GetContext(ctx, &b.Environment.Database, `SELECT 'Postgres ' || split_part(current_setting('server_version'), ' ', 1)`)
-	if errors.Is(err, pq.ErrSSLNotSupported) {
-		return nil, errors.New("the server has no TLS: add ?sslmode=disable to the URL")
-	}
-	return db, err
+	return db, nil
 }
 
-func (b *Backends) openSQLite(context.Context) (*sqlx.DB, error) {
+func (b *Backends) openSQLite() (*sqlx.DB, error) {
 	if b.Addresses.EmbeddedDatabase == "" {
 		dir, err := os.MkdirTemp("", "stampede-")
 		if err != nil {

@@ -31,6 +31,7 @@ var errInterrupted = errors.New("interrupted")
 func Main(args []string) int {
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
+	context.AfterFunc(ctx, restore) // so that a second signal ends the process at once
 
 	err := execute(ctx, args)
 	if err == nil {

@@ -4,7 +4,6 @@ package system
 
 import (
 	"fmt"
-	"net/url"
 	"os/exec"
 	"syscall"
 	"testing"
@@ -81,13 +80,10 @@ func TestAKilledInstanceFreesItsLocks(t *testing.T) {
 func TestWriteBehindIsDrainedAtSIGTERMAfterPostgresFailed(t *testing.T) {
 	t.Parallel()
 	const writes = 20
-	backends, link := testbed.Real(t), proxy.New()
-	t.Cleanup(link.Close)
-	postgres, err := url.Parse(backends.Postgres)
-	testbed.Must(t, err)
-	postgres.Host = link.Route(postgres.Host)
+	backends := testbed.Real(t)
+	postgres, link := behindProxy(t, backends.Postgres)
 	// A write is merged into the cached item, which the warm-up provides.
-	server, base := startServer(t, "--postgres", postgres.String(), "--redis", backends.Redis, "--ttl", "1h", "--load-time", "0", "--warm", fmt.Sprint(writes))
+	server, base := startServer(t, "--postgres", postgres, "--redis", backends.Redis, "--ttl", "1h", "--load-time", "0", "--warm", fmt.Sprint(writes))
 
 	link.Set(proxy.Link{Cut: true})
 	testbed.Expect(t, 503, "GET", base+"/readyz", "")

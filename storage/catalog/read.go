@@ -27,50 +27,45 @@ type itemRow struct {
 	Deleted  bool `db:"deleted"`
 }
 
-// binder runs a prepared statement alone or inside a transaction.
-type binder func(*sqlx.Stmt) *sqlx.Stmt
-
-func alone(statement *sqlx.Stmt) *sqlx.Stmt { return statement }
-
 // load reads one consistent snapshot. For a small item one statement is that.
 func (s Scope) load(ctx context.Context, key string) (*Item, error) {
 	id, err := parseKey(key)
 	if err != nil {
 		return nil, err
 	}
-	bind := alone
+	var from sqlx.QueryerContext = s.catalog.db
 	if id >= FirstLargeID && id < FirstLargeID+LargeItems {
 		tx, err := s.catalog.db.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 		if err != nil {
 			return nil, err
 		}
 		defer tx.Rollback() //nolint:errcheck // it wrote nothing
-		bind = func(statement *sqlx.Stmt) *sqlx.Stmt { return tx.StmtxContext(ctx, statement) }
+		from = tx
 	}
 	var row itemRow
-	err = bind(s.catalog.item).GetContext(ctx, &row, id, s.name)
+	err = sqlx.GetContext(ctx, from, &row, s.catalog.sql(itemSQL), id, s.name)
 	if errors.Is(err, sql.ErrNoRows) || row.Deleted {
 		return nil, cache.ErrNotFound
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.catalog.assemble(ctx, &row, bind)
+	return s.catalog.assemble(ctx, &row, from)
 }
 
-func (c *Catalog) assemble(ctx context.Context, row *itemRow, bind binder) (*Item, error) {
+func (c *Catalog) assemble(ctx context.Context, row *itemRow, from sqlx.QueryerContext) (*Item, error) {
 	item := &row.Item
 	if !row.HasParts {
 		return item, nil
 	}
-	if err := bind(c.variants).SelectContext(ctx, &item.Variants, item.ID); err != nil {
+	if err := sqlx.SelectContext(ctx, from, &item.Variants, c.sql(variantsSQL), item.ID); err != nil {
 		return nil, err
 	}
-	if err := bind(c.reviews).SelectContext(ctx, &item.Reviews, item.ID); err != nil {
+	if err := sqlx.SelectContext(ctx, from, &item.Reviews, c.sql(reviewsSQL), item.ID); err != nil {
 		return nil, err
 	}
 	var parts []tagged
-	if err := bind(c.tagged).SelectContext(ctx, &parts, item.ID); err != nil {
+	if err := sqlx.SelectContext(ctx, from, &parts, c.sql(taggedSQL), item.ID); err != nil {
 		return nil, err
 	}
 	return item, item.addTagged(parts)

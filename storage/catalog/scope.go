@@ -34,11 +34,17 @@ func NewScopeName() string {
 func scopePrefix(t time.Time) string { return t.UTC().Format("20060102") }
 
 // Drop removes a private scope's rows, and those of scopes that are days old.
+// It takes a few at a time: one large delete would clear every cache that
+// follows the catalogue.
 func (s Scope) Drop(ctx context.Context) error {
-	_, err := s.catalog.db.ExecContext(ctx,
-		s.catalog.sql(`DELETE FROM stampede.items WHERE scope <> '' AND (scope = $1 OR scope < $2)`),
-		s.name, scopePrefix(time.Now().AddDate(0, 0, -2)))
-	return err
+	for {
+		dropped, err := s.catalog.column(ctx, `DELETE FROM stampede.items WHERE (id, scope) IN (
+			SELECT id, scope FROM stampede.items WHERE scope <> '' AND (scope = $1 OR scope < $2) LIMIT 2000) RETURNING id`,
+			s.name, scopePrefix(time.Now().AddDate(0, 0, -2)))
+		if err != nil || len(dropped) == 0 {
+			return err
+		}
+	}
 }
 
 // Source is the scope as a cache's origin. Each load gives its connection back
@@ -47,7 +53,7 @@ func (s Scope) Source(loadTime time.Duration) cache.Source[*Item] {
 	return cache.Source[*Item]{
 		Load: func(ctx context.Context, key string) (*Item, error) {
 			done := time.Now().Add(loadTime)
-			item, err := s.load(ctx, key)
+			item, err := untilDone(ctx, func(ctx context.Context) (*Item, error) { return s.load(ctx, key) })
 			if padding := time.Until(done); padding > 0 && (err == nil || errors.Is(err, cache.ErrNotFound)) {
 				select {
 				case <-time.After(padding):

@@ -39,10 +39,10 @@ func (s Scope) save(ctx context.Context, key string, change *Item) (*Item, error
 		return nil, err
 	}
 	var row itemRow
-	if err := s.catalog.saveItem.GetContext(ctx, &row, id, s.name, change.Name, change.PriceCents, defaultName(id)); err != nil {
+	if err := s.catalog.db.GetContext(ctx, &row, s.catalog.sql(saveSQL), id, s.name, change.Name, change.PriceCents, defaultName(id)); err != nil {
 		return nil, err
 	}
-	item, err := s.catalog.assemble(ctx, &row, alone)
+	item, err := s.catalog.assemble(ctx, &row, s.catalog.db)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", cache.ErrUnconfirmed, err)
 	}
@@ -54,7 +54,7 @@ func (s Scope) delete(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.catalog.deleteItem.ExecContext(ctx, id, s.name)
+	_, err = s.catalog.db.ExecContext(ctx, s.catalog.sql(deleteSQL), id, s.name)
 	return err
 }
 
@@ -75,14 +75,13 @@ func (s Scope) saveBatch(ctx context.Context, writes []cache.Write[*Item]) error
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
-	save := tx.StmtxContext(ctx, s.catalog.saveAccepted)
 	for _, write := range writes {
 		id, err := parseKey(write.Key)
 		if err != nil {
 			return err
 		}
 		item := cmp.Or(write.Value, &Item{})
-		_, err = save.ExecContext(ctx, id, s.name, item.Version, item.Name, item.PriceCents,
+		_, err = tx.ExecContext(ctx, s.catalog.sql(saveAcceptedSQL), id, s.name, item.Version, item.Name, item.PriceCents,
 			len(item.Variants) > 0, write.Deleted, write.Accepted.UnixMicro())
 		if err != nil {
 			return err

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache/pgwatch"
-	"github.com/stampede/stampede/storage/proxy"
 )
 
 func TestDriversAndPgBouncer(t *testing.T) {

@@ -29,7 +29,7 @@ func TestTheLogStaysBoundedWithNoFollower(t *testing.T) {
 	r := serializableRig(t)
 	r.exec(`CREATE PUBLICATION all_tables FOR ALL TABLES`) // it refuses to delete from a logged table with no key
 	r.exec(`UPDATE products SET price = 1 WHERE id = 2`)
-	r.exec(updates(ring+1000))
+	r.exec(updates(ring + 1000))
 	if rows := r.number(`SELECT count(*) FROM pgwatch_changes`); rows > 17_000 {
 		t.Fatalf("the log has %d rows", rows)
 	}
