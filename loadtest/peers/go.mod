@@ -1,6 +1,6 @@
 module github.com/stampede/stampede/loadtest/peers
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/bytedance/sonic v1.16.0
