@@ -2,7 +2,7 @@
 
 WITH_SERVERS := scripts/with-servers
 
-.PHONY: help attack reproduce test compose-test soak bench bench-http bench-peers lint
+.PHONY: help attack reproduce reference trim-reference test compose-test soak bench bench-http bench-peers lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -12,6 +12,18 @@ attack: ## Load the compose stack, or embedded backends if it is not up (ARGS="-
 
 reproduce: ## Run the articles' experiments on a throwaway Redis and Postgres (ARGS=--quick)
 	@$(WITH_SERVERS) go run . reproduce $(ARGS)
+
+reference: ## Measure results/reference again, on an otherwise idle machine
+	rm -rf results/reference
+	$(WITH_SERVERS) go run . reproduce --out results/reference
+	$(WITH_SERVERS) go run . attack --out results/reference/attack
+	@$(MAKE) --no-print-directory trim-reference
+
+# Keeps the data, the README and the pictures that some page links to. `stampede report` can draw the rest again.
+trim-reference:
+	@cd results/reference && find * -type f ! -name '*.json' ! -name README.md | while read -r file; do \
+		grep -qF -e "(<$$file>)" -e "($$file)" -e "reference/$$file" README.md ../../README.md ../../docs/*.md || rm "$$file"; \
+	done
 
 # One package at a time: many tests send timed load, and would starve each other.
 test: ## Run the tests, on real servers too if they are installed (TESTFLAGS=-race)

@@ -68,3 +68,16 @@ func TestDoubtfulRunsGetNoVerdict(t *testing.T) {
 		})
 	}
 }
+
+func TestTheReferenceStaysSmall(t *testing.T) {
+	var size int64
+	testbed.Must(t, filepath.Walk(reference, func(_ string, file os.FileInfo, err error) error {
+		if err == nil && !file.IsDir() {
+			size += file.Size()
+		}
+		return err
+	}))
+	if size >= 2_500_000 {
+		t.Errorf("the reference takes %d bytes: renew it with make reference", size)
+	}
+}
