@@ -21,6 +21,7 @@ type commands struct {
 	Attack    attackCmd    `cmd:"" help:"Load strategies alike, or your own endpoint, and plot the result."`
 	Reproduce reproduceCmd `cmd:"" help:"Run the articles' experiments and judge each claim."`
 	Report    reportCmd    `cmd:"" help:"Draw saved runs again, or a result file of Vegeta's."`
+	Size      sizeCmd      `cmd:"" help:"Read a log of real traffic, and say which TTL and how much memory it needs."`
 	Probe     probeCmd     `cmd:"" hidden:"" help:"Succeed if a URL answers 200: a health check for an image with no curl."`
 }
 
