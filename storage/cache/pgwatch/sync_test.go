@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/storage/cache"
 )
 
 // startSync calls pgwatch_sync. Once it is waiting, startSync returns a
@@ -57,6 +58,10 @@ func TestSyncWaitsUntilEveryFleetHasHeard(t *testing.T) {
 	stillWaits("when the relays had read, but their instances might not have heard")
 	r.wantChanges("")
 	stillWaits("when one of two fleets had heard")
+	// Another instance reads first, which does not know what was heard.
+	_, err := other.feed.Read(t.Context(), cache.Follower{Name: "other", Position: other.follower.Position, MaxLag: time.Hour})
+	testbed.Must(t, err)
+	stillWaits("on a read that vouched for nothing")
 	other.wantChanges("")
 	testbed.Eventually(t, "sync returns", ended)
 }

@@ -10,7 +10,7 @@ END $$;
 
 -- pgwatch_read returns a row for each changed value, under its watch's name, or
 -- the row 'everything'. The row 'position' says where the next call goes on.
-CREATE OR REPLACE FUNCTION pgwatch_read(fleet text, lag interval, since text, heard text, tables regclass[], watches text[])
+CREATE OR REPLACE FUNCTION pgwatch_read(fleet text, lag interval, since text, heard_up_to text, tables regclass[], watches text[])
 RETURNS TABLE (kind text, value text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
@@ -39,8 +39,9 @@ BEGIN
 	epoch := to_hex(hashtextextended(concat(epoch, extract(epoch FROM pg_postmaster_start_time()), tables::oid[], watches), 0));
 
 	-- 2. If no transaction has ended and nobody waits, there is nothing to do.
-	called := NOT EXISTS (SELECT FROM pgwatch_fleets
-		WHERE name = fleet AND max_lag >= lag AND answered >= (SELECT last_value FROM pgwatch_roll));
+	-- A caller that does not know what was heard leaves the roll call to one that does.
+	called := NOT EXISTS (SELECT FROM pgwatch_fleets WHERE name = fleet AND max_lag >= lag AND silent_since IS NULL
+		AND (heard_up_to = '' OR answered >= (SELECT last_value FROM pgwatch_roll)));
 	earlier := pgwatch_snapshot(since, epoch || '/');
 	IF NOT called AND earlier::text = pg_current_snapshot()::text THEN
 		RETURN QUERY VALUES ('position', since);
@@ -92,7 +93,7 @@ BEGIN
 	everything := everything OR split_part(since, '/', 2) <> state;
 
 	IF called THEN
-		PERFORM pgwatch_answer(fleet, lag, pgwatch_snapshot(heard, epoch || '/' || state || '/'));
+		PERFORM pgwatch_answer(fleet, lag, pgwatch_snapshot(heard_up_to, epoch || '/' || state || '/'));
 	END IF;
 	RETURN QUERY VALUES ('position', concat_ws('/', epoch, state, latest));
 	IF everything THEN
