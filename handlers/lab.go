@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/julienschmidt/httprouter"
+
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/loadtest/sandbox"
 )
@@ -27,4 +29,25 @@ func (s Service) control(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	writeJSON(w, http.StatusOK, report)
+}
+
+// writeOutside is a run's PUT that stands for another program's UPDATE.
+func (s Service) writeOutside(w http.ResponseWriter, r *http.Request) {
+	_, key, err := parseID(httprouter.ParamsFromContext(r.Context()).ByName("id"))
+	if err != nil {
+		writeError(w, http.StatusBadRequest, err)
+		return
+	}
+	change, err := readChange(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
+	if err != nil {
+		writeBadBody(w, err)
+		return
+	}
+	saved, err := s.Sandboxes.WriteOutside(r.Context(), r.Header.Get(sandbox.Header), key, change)
+	if err != nil {
+		writeFailure(w, err)
+		return
+	}
+	w.Header().Set(run.OutsideHeader, "1")
+	writeSummary(w, http.StatusOK, saved)
 }

@@ -72,6 +72,7 @@ func (s Service) routes() http.Handler {
 	read("/metrics", plain(metrics.handler()))
 	router.Handler(http.MethodGet, sandbox.InfoPath, s.guarded(http.HandlerFunc(s.info)))
 	router.Handler(http.MethodPost, sandbox.ControlPath, s.guarded(http.HandlerFunc(s.control)))
+	router.Handler(http.MethodPut, sandbox.OutsidePath+":id", s.guarded(http.HandlerFunc(s.writeOutside)))
 	if s.Page != nil {
 		read("/", plain(s.guarded(s.Page)))
 		read("/live/*path", plain(s.guarded(s.Page)))

@@ -110,7 +110,10 @@ func (s *Strategy) Call(request traffic.Request) vegeta.Target {
 		Method: http.MethodGet, Header: s.client.Header,
 		URL: instance + "/" + string(s.setup.Strategy) + "/" + strconv.FormatInt(request.ID, 10),
 	}
-	if request.Kind == traffic.Write {
+	if request.Kind == traffic.OutsideWrite {
+		call.URL = instance + sandbox.OutsidePath + strconv.FormatInt(request.ID, 10)
+	}
+	if request.Kind != traffic.Read {
 		call.Method, call.Body = http.MethodPut, []byte(`{"price_cents":`+strconv.Itoa(request.PriceCents)+`}`)
 	}
 	return call
@@ -127,9 +130,12 @@ func (s *Strategy) Observe(result *vegeta.Result, sample record.Sample) {
 	id, _ := strconv.ParseInt(result.URL[strings.LastIndexByte(result.URL, '/')+1:], 10, 64)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if sample.Outcome == run.Write {
+	switch {
+	case sample.Outside:
+		s.checker.OutsideWrite(id, versionIn(result.Body), sample.Answered)
+	case sample.Outcome == run.Write:
 		s.checker.Write(id, versionIn(result.Body), sample.Answered)
-	} else {
+	default:
 		s.checker.Read(id, versionIn(result.Body), sample.Sent, sample.Answered)
 	}
 }

@@ -77,6 +77,17 @@ func expire(w http.ResponseWriter, _ *http.Request, run *liveRun) error {
 	})
 }
 
+// writeOutside goes through the lanes' traffic, so that the reads which miss it count as outdated.
+func writeOutside(w http.ResponseWriter, _ *http.Request, run *liveRun) error {
+	return run.change(w, func() error {
+		for _, lane := range run.lanes {
+			lane.target.Mark("changed in SQL")
+			lane.traffic.WriteOutsideNext()
+		}
+		return nil
+	})
+}
+
 func switchFault(w http.ResponseWriter, r *http.Request, run *liveRun) error {
 	name := r.PathValue("name")
 	fault, known := faults[name]

@@ -53,6 +53,7 @@ func New(config Config) *Page {
 		"GET /live/runs/{id}/frames":         p.withRun(p.stream),
 		"POST /live/runs/{id}/controls":      p.withRun(steer),
 		"POST /live/runs/{id}/expire":        p.withRun(expire),
+		"POST /live/runs/{id}/outside-write": p.withRun(writeOutside),
 		"POST /live/runs/{id}/faults/{name}": p.withRun(switchFault),
 		"POST /live/runs/{id}/stop":          p.withRun(stop),
 		"POST /live/runs/{id}/save":          p.withRun(p.save),

@@ -18,6 +18,7 @@ type Checker struct {
 	// that it missed until it was sent, and GreatestAge is the highest.
 	Outdated    int64
 	GreatestAge time.Duration
+	brief       int64 // see run.Totals.BrieflyOutdated
 
 	byBucket map[time.Duration]int64 // outdated reads, by the start of the bucket in which they were sent
 	writes   map[int64][]write       // by id, with version and time both rising
@@ -28,6 +29,7 @@ type (
 	write struct {
 		version int64
 		acked   time.Duration
+		outside bool
 	}
 	read struct {
 		id, version    int64
@@ -41,10 +43,19 @@ const (
 	reorderWindow = time.Second
 	// writeHistory is how long every write is remembered. It is longer than any read takes.
 	writeHistory = time.Minute
+	// outsideBound is the default of cache.Options.MaxLag.
+	outsideBound = 2 * time.Second
 )
 
 // Write records an acknowledged write.
-func (c *Checker) Write(id, version int64, acked time.Duration) {
+func (c *Checker) Write(id, version int64, acked time.Duration) { c.add(id, version, acked, false) }
+
+// OutsideWrite records a committed write that went past the cache.
+func (c *Checker) OutsideWrite(id, version int64, acked time.Duration) {
+	c.add(id, version, acked, true)
+}
+
+func (c *Checker) add(id, version int64, acked time.Duration, outside bool) {
 	if c.writes == nil {
 		c.writes, c.byBucket = map[int64][]write{}, map[time.Duration]int64{}
 	}
@@ -58,7 +69,7 @@ func (c *Checker) Write(id, version int64, acked time.Duration) {
 	for end < len(history) && history[end].version <= version {
 		end++
 	}
-	history = slices.Replace(history, at, end, write{version, acked})
+	history = slices.Replace(history, at, end, write{version, acked, outside})
 
 	// Drop the old writes but two. The oldest gives the age of a copy that was never replaced,
 	// and the newest still shows that a read is outdated.
@@ -93,6 +104,9 @@ func (c *Checker) judge(r read) {
 		return
 	}
 	c.Outdated++
+	if r.sent-history[missed].acked < outsideBound && !slices.ContainsFunc(history[missed:], func(w write) bool { return !w.outside && w.acked < r.sent }) {
+		c.brief++
+	}
 	c.GreatestAge = max(c.GreatestAge, r.sent-history[missed].acked)
 	c.byBucket[r.sent.Truncate(run.BucketWidth)]++
 }
@@ -101,6 +115,7 @@ func (c *Checker) judge(r read) {
 // sent after the arm's end go into its last bucket.
 func (c *Checker) Fill(arm *run.Arm) {
 	arm.Totals.OutdatedReads, arm.Totals.OutdatedAgeMS = new(c.Outdated), milliseconds(c.GreatestAge)
+	arm.Totals.BrieflyOutdated = c.brief
 	if len(arm.Buckets) == 0 {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 func TestCheckerCatchesAPlantedOutdatedRead(t *testing.T) {
@@ -50,4 +51,21 @@ func TestCheckerCountsExactlyInBoundedMemory(t *testing.T) {
 	}
 	c.Finish()
 	testbed.Equal(t, "outdated reads", c.Outdated, planted)
+}
+
+func TestOnlyOutsideWritesMayBeMissedBriefly(t *testing.T) {
+	var c Checker
+	c.OutsideWrite(1, 2, time.Second)
+	c.OutsideWrite(2, 2, time.Second)
+	c.Write(2, 3, 2*time.Second)
+	for id := range int64(2) {
+		for _, sent := range []time.Duration{1500 * time.Millisecond, 2500 * time.Millisecond, 3500 * time.Millisecond} {
+			c.Read(1+id, 1, sent, sent)
+		}
+	}
+	c.Finish()
+	var arm run.Arm
+	c.Fill(&arm)
+	testbed.Equal(t, "outdated reads", *arm.Totals.OutdatedReads, 6)
+	testbed.Equal(t, "brief ones", arm.Totals.BrieflyOutdated, 3)
 }

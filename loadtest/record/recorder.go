@@ -17,6 +17,7 @@ type Sample struct {
 	Code                int
 	Outcome             run.Outcome
 	Cause               string // why it failed, or empty
+	Outside             bool   // a write that went past the cache
 }
 
 // SampleOf describes a result of an arm that began at the given time. Vegeta
@@ -24,7 +25,8 @@ type Sample struct {
 func SampleOf(result *vegeta.Result, began time.Time) Sample {
 	sent := result.Timestamp.Sub(began)
 	outcome, cause := classify(result)
-	return Sample{Due: sent, Sent: sent, Answered: sent + result.Latency, Code: int(result.Code), Outcome: outcome, Cause: cause}
+	return Sample{Due: sent, Sent: sent, Answered: sent + result.Latency, Code: int(result.Code), Outcome: outcome, Cause: cause,
+		Outside: result.Headers[run.OutsideHeader] != nil}
 }
 
 // Recorder adds samples up into buckets and totals, and keeps none of them.
@@ -82,7 +84,7 @@ func (r *Recorder) Add(s Sample) {
 	latency := s.Answered - s.Due
 	b.latency.add(latency)
 	switch {
-	case s.Due < r.Warmup:
+	case s.Due < r.Warmup || s.Outside:
 	case s.Outcome == run.Write:
 		r.writes.add(latency)
 	default:

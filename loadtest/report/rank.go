@@ -28,6 +28,7 @@ type Place struct {
 
 const rule = "Ranked by errors, then outdated reads, origin loads, requests that waited and steady p99. " +
 	"A figure within 25% of the best ties with it, as do 5 more loads or waits, or 2 ms more. " +
+	"A read that missed an outside write by under 2 s is not held against a strategy. " +
 	"Ties go to the strategy that declares more guarantees."
 
 // criterion is a figure on which less is better.
@@ -41,7 +42,7 @@ type criterion struct {
 
 var criteria = []criterion{
 	{"errors", func(a run.Arm) float64 { return float64(a.Totals.Outcomes[run.ServerError]) }, 0.25, 0, chart.Number},
-	{"outdated reads", func(a run.Arm) float64 { return orWorst(a.Totals.OutdatedReads) }, 0.25, 0, chart.Number},
+	{"outdated reads", func(a run.Arm) float64 { return orWorst(a.Totals.OutdatedReads) - float64(a.Totals.BrieflyOutdated) }, 0.25, 0, chart.Number},
 	{"origin loads", func(a run.Arm) float64 { return orWorst(a.Totals.OriginLoads) }, 0.25, 5, chart.Number},
 	{"requests that waited", func(a run.Arm) float64 { return orWorst(a.Totals.Waited) }, 0.25, 5, chart.Number},
 	{"steady p99", steadyP99, 0.25, 2, chart.Millis},

@@ -49,10 +49,13 @@ var columns = []column{
 	{"Steady p99", func(t run.Totals) string { return latency(t.Steady, t.Steady.P99MS) }, nil},
 	{"Errors", func(t run.Totals) string { return count(new(t.Outcomes[run.ServerError])) }, nil},
 	{"Outdated reads", func(t run.Totals) string { return count(t.OutdatedReads) }, hasWrites},
+	{"Oldest outdated", func(t run.Totals) string { return chart.Millis(t.OutdatedAgeMS) }, hasOutsideWrites},
 	{"Write p50", func(t run.Totals) string { return latency(t.Writes, t.Writes.P50MS) }, hasWrites},
 }
 
 func isClosedLoop(arm run.Arm) bool { return arm.Workload.Clients > 0 }
+
+func hasOutsideWrites(arm run.Arm) bool { return arm.Workload.OutsideWrites > 0 }
 
 func hasWrites(arm run.Arm) bool {
 	return arm.Workload.Writes > 0 || arm.Totals.Outcomes[run.Write] > 0

@@ -93,6 +93,9 @@ const (
 	GeneratorError Outcome = "generator_error" // our side ran out of ports or files, or gave up at Ctrl-C
 )
 
+// OutsideHeader marks the answer to a Write that went past the cache.
+const OutsideHeader = "X-Stampede-Outside"
+
 // Outcomes lists every Outcome, in the order in which charts stack them.
 var Outcomes = []Outcome{Hit, Waited, Stale, Early, Miss, Bypass, Write, Unlabelled, ServerError, GeneratorError}
 
@@ -115,6 +118,9 @@ type Totals struct {
 	Waited        *int64  `json:"waited"`
 	OutdatedReads *int64  `json:"outdated_reads"`
 	OutdatedAgeMS float64 `json:"outdated_age_ms"` // the greatest age of an outdated read
+	// BrieflyOutdated is how many of the outdated reads missed only outside
+	// writes, and by less than the 2 s that following the database allows.
+	BrieflyOutdated int64 `json:"briefly_outdated,omitempty"`
 
 	Steady Latency `json:"steady"` // reads after the warm-up
 	Writes Latency `json:"writes"` // writes after the warm-up

@@ -15,13 +15,14 @@ type Workload struct {
 	Clients  int           `json:"clients,omitempty" min:"0" max:"10000" help:"Instead of a rate, this many clients that each wait for their answer."`
 	Duration time.Duration `json:"duration_ns" default:"30s" above:"0" max:"6h" help:"How long to send."`
 
-	Keys       int     `json:"keys" default:"1" help:"How many items to ask for."`
-	Zipf       float64 `json:"zipf,omitempty" min:"0" max:"10" help:"Skew of their popularity: 0 is uniform, 1 is typical of the web."`
-	Writes     float64 `json:"writes,omitempty" min:"0" max:"1" type:"share" help:"Share of requests that write, such as 0.01 or 1%."`
-	Large      bool    `json:"large,omitempty" help:"Use the 250 KB items."`
-	Absent     float64 `json:"absent,omitempty" min:"0" max:"1" type:"share" help:"Share of reads for ids that do not exist."`
-	AbsentKeys int     `json:"absent_keys,omitempty" min:"0" help:"How many such ids there are. Default: each one is new."`
-	Seed       uint64  `json:"seed" default:"1" help:"Seed of the workload."`
+	Keys          int     `json:"keys" default:"1" help:"How many items to ask for."`
+	Zipf          float64 `json:"zipf,omitempty" min:"0" max:"10" help:"Skew of their popularity: 0 is uniform, 1 is typical of the web."`
+	Writes        float64 `json:"writes,omitempty" min:"0" max:"1" type:"share" help:"Share of requests that write, such as 0.01 or 1%."`
+	Large         bool    `json:"large,omitempty" help:"Use the 250 KB items."`
+	Absent        float64 `json:"absent,omitempty" min:"0" max:"1" type:"share" help:"Share of reads for ids that do not exist."`
+	AbsentKeys    int     `json:"absent_keys,omitempty" min:"0" help:"How many such ids there are. Default: each one is new."`
+	OutsideWrites float64 `json:"outside_writes,omitempty" min:"0" max:"1" type:"share" help:"Share of requests that change a row in SQL, past every cache."`
+	Seed          uint64  `json:"seed" default:"1" help:"Seed of the workload."`
 }
 
 // DefaultWorkload is the first article's load.
@@ -60,6 +61,9 @@ func (w Workload) String() string {
 	}
 	if w.Writes > 0 {
 		parts = append(parts, fmt.Sprintf("%.4g%% writes", 100*w.Writes))
+	}
+	if w.OutsideWrites > 0 {
+		parts = append(parts, fmt.Sprintf("%.4g%% outside writes", 100*w.OutsideWrites))
 	}
 	if w.Absent > 0 {
 		parts = append(parts, fmt.Sprintf("%.4g%% absent ids", 100*w.Absent))

@@ -27,6 +27,8 @@ const (
 	InfoPath = "/lab/info"
 	// ControlPath answers a POST of a Control with a Report.
 	ControlPath = "/lab/run"
+	// OutsidePath, followed by an id, takes a PUT that goes past the test's cache.
+	OutsidePath = "/lab/outside/"
 )
 
 // Info describes an instance.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/catalog"
 )
 
 const (
@@ -56,6 +57,15 @@ func (r *Registry) Cache(header string) (*storage.ItemCache, error) {
 		return nil, err
 	}
 	return e.current.Load(), nil
+}
+
+// WriteOutside saves a change in the sandbox's rows, and tells no cache.
+func (r *Registry) WriteOutside(ctx context.Context, header, key string, change *catalog.Item) (*catalog.Item, error) {
+	e, err := r.ensure(header)
+	if err != nil {
+		return nil, err
+	}
+	return e.scope().Source(0).Save(ctx, key, change)
 }
 
 // Control applies control to the sandbox that header describes.

@@ -15,12 +15,13 @@ const firstAbsentID = 1_000_000_000_000
 
 // Drawn is an endless Source of random requests. The same seed gives the same requests.
 type Drawn struct {
-	mu         sync.Mutex
-	workload   run.Workload
-	random     *rand.Rand
-	popularity []float64 // the sum of the weights of the items up to each rank
-	nextDue    float64   // in nanoseconds, with the fraction kept so that the rate does not drift
-	reads      int64
+	mu          sync.Mutex
+	workload    run.Workload
+	random      *rand.Rand
+	popularity  []float64 // the sum of the weights of the items up to each rank
+	nextDue     float64   // in nanoseconds, with the fraction kept so that the rate does not drift
+	reads       int64
+	outsideNext bool
 }
 
 // Draw returns the requests of a workload that has passed Check.
@@ -44,9 +45,14 @@ func (d *Drawn) Next() (Request, bool) {
 	if w.Clients == 0 {
 		d.nextDue += float64(time.Second) / w.Rate
 	}
-	switch {
-	case d.random.Float64() < w.Writes:
-		request.Kind, request.PriceCents = Write, 100+d.random.IntN(9900)
+	switch chance := d.random.Float64(); {
+	case d.outsideNext:
+		d.outsideNext = false
+		request.Kind, request.ID, request.PriceCents = OutsideWrite, FirstID(*w), d.price()
+	case chance < w.Writes:
+		request.Kind, request.PriceCents = Write, d.price()
+	case chance < w.Writes+w.OutsideWrites:
+		request.Kind, request.PriceCents = OutsideWrite, d.price()
 	case !d.nextReadIsAbsent():
 	case w.AbsentKeys > 0:
 		request.ID = firstAbsentID + d.random.Int64N(int64(w.AbsentKeys))
@@ -54,6 +60,15 @@ func (d *Drawn) Next() (Request, bool) {
 		request.ID = firstAbsentID + d.reads
 	}
 	return request, true
+}
+
+func (d *Drawn) price() int { return 100 + d.random.IntN(9900) }
+
+// WriteOutsideNext makes the next request an outside write of the most popular item.
+func (d *Drawn) WriteOutsideNext() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.outsideNext = true
 }
 
 // nextReadIsAbsent spaces the reads of absent ids evenly. If they were drawn by

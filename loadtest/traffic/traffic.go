@@ -3,6 +3,7 @@
 package traffic
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,10 +14,11 @@ import (
 // Kind is what a request does to its item.
 type Kind int
 
-// A Write goes through the cache under test.
+// A Write goes through the cache under test, and an OutsideWrite straight to the database.
 const (
 	Read Kind = iota
 	Write
+	OutsideWrite
 )
 
 // Request is one operation on one item of the catalogue.
@@ -48,6 +50,8 @@ func Check(w run.Workload) error {
 		return fmt.Errorf("--rate must be above 0 and at most %d a second, not %v", MaxRate, w.Rate)
 	case w.Keys < 1 || w.Keys > items:
 		return fmt.Errorf("--keys must be between 1 and %d, the number of %s items, not %d", items, size, w.Keys)
+	case w.Writes > 0 && w.OutsideWrites > 0 && w.Writes+w.OutsideWrites > 1:
+		return errors.New("--writes and --outside-writes must add up to at most 100%")
 	}
 	return w.CheckRanges()
 }

@@ -56,6 +56,7 @@ function showState(isRunning, status, faults = []) {
   setText($("#save"), running ? "Stop and save" : "Save report");
   $("#save").disabled = !runID;
   $("#expire").disabled = !running || faults.includes("redis");
+  $("#outside-write").disabled = !running;
   for (const button of faultButtons) {
     button.disabled = !running;
     button.ariaPressed = running && faults.includes(button.dataset.fault);
@@ -160,6 +161,7 @@ const applyForm = whenSettled(() => act(async () => {
 $("#start").addEventListener("click", () => act(running ? () => tellRun("stop") : () => running || start()));
 $("#save").addEventListener("click", () => act(save));
 $("#expire").addEventListener("click", () => act(() => tellRun("expire")));
+$("#outside-write").addEventListener("click", () => act(() => tellRun("outside-write")));
 for (const button of faultButtons) {
   button.addEventListener("click", () => {
     const on = button.ariaPressed !== "true";
