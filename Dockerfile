@@ -1,5 +1,6 @@
-FROM golang:1.26.8 AS build
-ENV CGO_ENABLED=0 GOFLAGS=-trimpath
+FROM docker.io/library/golang:1.26 AS build
+# With GOTOOLCHAIN=auto, an old copy of that image fetches the Go that go.mod names.
+ENV CGO_ENABLED=0 GOFLAGS=-trimpath GOTOOLCHAIN=auto
 WORKDIR /src
 
 # The big libraries are most of the compile time. In a layer of their own they

@@ -3,6 +3,7 @@
 #                                     of all three on http://127.0.0.1:8081
 #
 # Postgres and Redis publish no port, so they clash with none on the host.
+# Images are named in full, because Podman does not assume a registry.
 
 x-health: &health
   interval: 2s
@@ -43,7 +44,7 @@ services:
       - 127.0.0.1:${STAMPEDE_PORT:-8080}:8080
 
   postgres:
-    image: postgres:17 # 18 keeps its data under another path
+    image: docker.io/library/postgres:17 # 18 keeps its data under another path
     environment:
       POSTGRES_USER: stampede
       POSTGRES_PASSWORD: stampede
@@ -55,7 +56,7 @@ services:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, stampede]
 
   redis:
-    image: redis:7.4
+    image: docker.io/library/redis:8
     # volatile-lru evicts only keys with a TTL, never write-behind's queue.
     command: [redis-server, --save, "", --maxmemory, 256mb, --maxmemory-policy, volatile-lru]
     tmpfs: /data # Redis would load an old dump.rdb even with saving off
@@ -72,10 +73,10 @@ services:
     profiles: [fleet]
 
   nginx:
-    image: nginx:1.28
+    image: docker.io/library/nginx:1.30
     profiles: [fleet]
     volumes:
-      - ./scripts/nginx.conf:/etc/nginx/nginx.conf:ro
+      - ./scripts/nginx.conf:/etc/nginx/nginx.conf:ro,z # z lets it be read under SELinux
     ports:
       - 127.0.0.1:${STAMPEDE_NGINX_PORT:-8081}:8080
     depends_on:
