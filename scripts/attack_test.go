@@ -96,9 +96,10 @@ func TestFilesNamedInFlagsAreThoseOfTheHost(t *testing.T) {
 	c.attack(t, 1, "absent.log is not a file", "--trace", "absent.log")
 }
 
-func TestARefusedAttackLeavesNothing(t *testing.T) {
+func TestHelpAndRefusalsLeaveNothing(t *testing.T) {
 	c := newCheckout(t, "my-lab", "docker")
 	c.attack(t, 80, aimed, "--refused")
+	c.attack(t, 0, aimed, "--help")
 	if left := c.find("results/*"); len(left) > 0 || c.hasContainer() {
 		t.Errorf("it left %v; a container is left: %t", left, c.hasContainer())
 	}
