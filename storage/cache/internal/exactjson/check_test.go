@@ -22,7 +22,7 @@ type (
 	}
 	badTree struct {
 		Children []badTree
-		secret   int
+		secret   int //nolint:unused // Check must find it.
 	}
 	Loop struct {
 		*Loop

@@ -14,7 +14,7 @@ import (
 type field struct {
 	index    int
 	step     string // its step in a path, such as ".Name"
-	label    []byte // its JSON name, quoted, and a colon
+	label    string // its JSON name, quoted, and a colon
 	write    writer // nil for an embedded struct
 	omit     func(reflect.Value) bool
 	embedded []field
@@ -94,7 +94,7 @@ func (p planner) fieldOf(sf reflect.StructField, prefix string, in object) (plan
 	}
 	in.owners[name] = prefix + sf.Name
 	label, _ := json.Marshal(name) // a string always encodes
-	planned.label = append(label, ':')
+	planned.label = string(label) + ":"
 	planned.omit = omission(sf.Type, options)
 	planned.write, f = p.writerOf(sf.Type)
 	if f == nil && slices.Contains(options, "string") && isScalar(target) {

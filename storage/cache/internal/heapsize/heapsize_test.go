@@ -166,7 +166,7 @@ func TestFlatValuesCostNothing(t *testing.T) {
 		scores  [8]float64
 		created time.Time
 	}
-	size, value := For[row](), row{id: 1, created: time.Now()}
+	size, value := For[row](), row{id: 1, scores: [8]float64{1}, created: time.Now()}
 	if allocs := testing.AllocsPerRun(100, func() { size(value) }); allocs != 0 || size(value) != 0 {
 		t.Errorf("%v allocations, and %d bytes", allocs, size(value))
 	}
