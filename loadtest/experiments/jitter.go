@@ -8,6 +8,7 @@ import (
 	"github.com/stampede/stampede/loadtest/finding"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/cache/expiry"
 )
 
 var jitter = Experiment{
@@ -48,7 +49,7 @@ var jitter = Experiment{
 func peakExpiries(jitter float64) (peak float64) {
 	random, bySecond := rand.New(rand.NewPCG(1, 0)), map[time.Duration]float64{}
 	for range 100_000 {
-		second := cache.Jittered(time.Hour, jitter, random.Float64()).Truncate(time.Second)
+		second := expiry.Jittered(time.Hour, jitter, random.Float64()).Truncate(time.Second)
 		bySecond[second]++
 		peak = max(peak, bySecond[second])
 	}

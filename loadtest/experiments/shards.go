@@ -79,19 +79,17 @@ func (s *shard) DialHook(next redis.DialHook) redis.DialHook {
 	}
 }
 
-// ProcessHook counts GETs.
-func (s *shard) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		if cmd.Name() == "get" {
+// ProcessHook completes redis.Hook. The caches send their reads in pipelines.
+func (*shard) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+
+// ProcessPipelineHook counts the reads of values.
+func (s *shard) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		if cmds[0].Name() == "hget" {
 			s.reads.Add(1)
 		}
-		return next(ctx, cmd)
+		return next(ctx, cmds)
 	}
-}
-
-// ProcessPipelineHook completes redis.Hook; only writes are pipelined here.
-func (*shard) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
 }
 
 type countedConn struct {
@@ -105,7 +103,7 @@ func (c countedConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// takeReads returns each shard's GETs since the last call.
+// takeReads returns each shard's reads since the last call.
 func takeReads(shards []*shard) (reads []float64) {
 	for _, s := range shards {
 		reads = append(reads, float64(s.reads.Swap(0)))

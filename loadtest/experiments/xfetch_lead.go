@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/loadtest/finding"
-	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/cache/expiry"
 )
 
 // The second article's simulation.
@@ -66,7 +66,7 @@ var xfetchLead = Experiment{
 func simulateExpiry(random *rand.Rand) (lead, refreshes float64) {
 	var first time.Duration
 	for now := time.Duration(0); now < leadTTL && (refreshes == 0 || now < first+leadLoadTime); now += leadGap {
-		if cache.RefreshEarly(leadTTL-now, leadLoadTime, 1, random.Float64()) {
+		if expiry.RefreshEarly(leadTTL-now, leadLoadTime, 1, random.Float64()) {
 			if refreshes++; refreshes == 1 {
 				first, lead = now, (leadTTL - now).Seconds()
 			}

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -8,7 +9,7 @@ import (
 )
 
 // AddOns compose with any strategy where they make sense. Zero means off,
-// except that Coherent has defaults for the first three.
+// except that Coherent has defaults for the first four, which [Off] turns off.
 type AddOns struct {
 	// Jitter spreads each TTL by up to this share either way, so that values
 	// loaded together do not expire together. From 0 to 1.
@@ -16,9 +17,11 @@ type AddOns struct {
 	// NegativeTTL is how long to remember that the origin lacks a key.
 	NegativeTTL time.Duration
 	// OriginLimit is the most loads that this cache runs at once. One more
-	// waits up to OriginWait for a place, then fails with ErrOverloaded.
+	// waits up to OriginWait for its turn, then fails with ErrOverloaded.
 	OriginLimit int
 	OriginWait  time.Duration
+	// SharedLimit is a limit for several caches, in place of OriginLimit.
+	SharedLimit *Limit
 	// Bloom keeps loads of absent keys from the origin. Every cache that writes
 	// to the origin must have it.
 	Bloom *Bloom
@@ -31,21 +34,29 @@ type AddOns struct {
 	GutterTTL time.Duration
 }
 
+// Off turns off a setting whose zero means a default: Jitter, NegativeTTL,
+// OriginLimit, OriginWait or Options.StaleIfError.
+const Off = -1
+
 // MaxCopies is the limit on AddOns.Copies.
 const MaxCopies = 64
 
 // Check names the first add-on that is out of range.
 func (a AddOns) Check() error {
 	switch {
-	case !(a.Jitter >= 0 && a.Jitter <= 1):
+	case a.Jitter != Off && !(a.Jitter >= 0 && a.Jitter <= 1):
 		return fmt.Errorf("jitter must be between 0 and 1, not %v", a.Jitter)
-	case a.NegativeTTL < 0 || a.NegativeTTL > maxTTL:
+	case a.NegativeTTL < Off || a.NegativeTTL > maxTTL:
 		return fmt.Errorf("the negative TTL must be between 0 and ten years, not %v", a.NegativeTTL)
-	case a.OriginLimit < 0:
+	case a.OriginLimit < Off:
 		return fmt.Errorf("the origin limit must not be negative, not %d", a.OriginLimit)
+	case a.SharedLimit != nil && a.OriginLimit > 0:
+		return errors.New("set OriginLimit or SharedLimit, not both")
+	case a.SharedLimit != nil && (a.SharedLimit.limit == nil || a.SharedLimit.limit.Size() < 1):
+		return errors.New("SharedLimit must come from NewLimit, and allow at least one load")
 	case a.Copies < 0 || a.Copies > MaxCopies:
 		return fmt.Errorf("copies must be between 0 and %d, not %d", MaxCopies, a.Copies)
-	case a.GutterTTL < 0 || a.OriginWait < 0:
+	case a.GutterTTL < 0 || a.OriginWait < Off:
 		return fmt.Errorf("GutterTTL and OriginWait must not be negative, not %v and %v", a.GutterTTL, a.OriginWait)
 	}
 	return nil
@@ -57,18 +68,18 @@ func (a AddOns) For(p Profile) (fitting AddOns, refusals []error) {
 	refuse := func(addOn, reason string) {
 		refusals = append(refusals, fmt.Errorf("%s cannot use %s: %s", p.Strategy, addOn, reason))
 	}
-	if a.Jitter != 0 && p.tier == nowhere {
+	if a.Jitter > 0 && p.tier == nowhere {
 		a.Jitter = 0
 		refuse("jitter", "it caches nothing")
 	}
-	if a.NegativeTTL != 0 && p.tier == nowhere {
+	if a.NegativeTTL > 0 && p.tier == nowhere {
 		a.NegativeTTL = 0
 		refuse("negative caching", "it caches nothing")
 	}
 	if p.tier == plainRedis {
 		return a, refusals
 	}
-	reason := "a write must revoke one token in one place, or old values would survive it"
+	reason := "a write holds a key in one place in Redis, so a second copy elsewhere could keep the old value"
 	if !p.UsesRedis() {
 		reason = "it keeps nothing in Redis"
 	}
@@ -81,10 +92,4 @@ func (a AddOns) For(p Profile) (fitting AddOns, refusals []error) {
 		refuse("a gutter", reason)
 	}
 	return a, refusals
-}
-
-// Jittered spreads ttl by up to the share jitter either way, given a random
-// draw from [0, 1). The result is positive: to Redis, zero means for ever.
-func Jittered(ttl time.Duration, jitter, draw float64) time.Duration {
-	return max(time.Millisecond, time.Duration(float64(ttl)*(1+jitter*(2*draw-1))))
 }

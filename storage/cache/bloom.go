@@ -9,6 +9,8 @@ import (
 
 	"github.com/bits-and-blooms/bloom/v3"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/storage/cache/internal/tasks"
 )
 
 // Bloom is a Bloom filter of the origin's keys, kept in Redis and shared by a
@@ -24,8 +26,8 @@ type Bloom struct {
 	key          string
 	bits, hashes uint
 	listKeys     func(ctx context.Context) ([]string, error)
-	tasks        *tasks
-	builds       *flights[struct{}]
+	tasks        *tasks.Group
+	builds       flights[struct{}]
 }
 
 const (
@@ -42,14 +44,20 @@ const (
 // must be the same on every instance. Close it after the caches that use it.
 func NewBloom(client redis.UniversalClient, name string, capacity uint, listKeys func(ctx context.Context) ([]string, error)) *Bloom {
 	bits, hashes := bloom.EstimateParameters(max(capacity, 1), bloomFalsePositives)
-	tasks := newTasks()
+	background := tasks.NewGroup()
 	return &Bloom{
 		redis: client, key: fmt.Sprintf("%s:%s:bloom:{%d}", name, keyFormat, capacity),
-		bits: bits, hashes: hashes, listKeys: listKeys, tasks: tasks, builds: newFlights[struct{}](tasks),
+		bits: bits, hashes: hashes, listKeys: listKeys, tasks: background, builds: newFlights[struct{}](background),
 	}
 }
 
-const bloomLua = serverLua + `
+const serverNameSize = 40
+
+const bloomLua = `
+local info = redis.pcall('INFO', 'replication')
+if type(info) ~= 'string' then info = redis.call('INFO') end
+local at = string.find(info, 'master_replid:', 1, true)
+local server = at and string.sub(info, at + 14, at + 53) or string.rep('0', 40)
 local header = redis.pcall('GETRANGE', KEYS[1], 0, 65)
 local valid = type(header) == 'string' and string.sub(header, 1, 40) == server
 local ready = server .. 'ready' .. string.rep(' ', 21)
@@ -94,7 +102,7 @@ func (b *Bloom) Build(ctx context.Context) error {
 	if err != nil || !mine {
 		return err
 	}
-	existing, err := guarded(ctx, bloomBuildTimeout, b.listKeys)
+	existing, err := tasks.Guarded(ctx, bloomBuildTimeout, b.listKeys)
 	if err != nil {
 		return fmt.Errorf("list the keys for the Bloom filter: %w", err)
 	}
@@ -108,34 +116,46 @@ func (b *Bloom) Build(ctx context.Context) error {
 }
 
 // Close ends a build that is running in the background.
-func (b *Bloom) Close() { b.tasks.stop() }
+func (b *Bloom) Close() { b.tasks.Stop() }
 
-// filtered keeps keys that surely do not exist from load.
-func filtered[V any](load loadFunc[V], b *Bloom) loadFunc[V] {
-	return func(ctx context.Context, key string) (none V, err error) {
-		switch b.runOnBits(ctx, bloomTestScript, key).Val() {
-		case "absent":
-			return none, ErrNotFound
-		case "missing":
-			b.builds.start(ctx, "", func(ctx context.Context, _ *flight[struct{}]) answer[struct{}] {
-				return failed[struct{}](b.Build(ctx))
-			})
-		}
-		return load(ctx, key)
+// excludes reports whether key surely does not exist. A nil filter excludes nothing.
+func (b *Bloom) excludes(ctx context.Context, key string, warn func(string, error)) bool {
+	if b == nil {
+		return false
 	}
+	reply := b.runOnBits(ctx, bloomTestScript, key).Val()
+	if reply == "missing" {
+		b.builds.start(context.Background(), "", func(ctx context.Context, _ *fetch[struct{}]) answer[struct{}] {
+			warn("the Bloom filter could not be built", b.Build(ctx))
+			return answer[struct{}]{}
+		})
+	}
+	return reply == "absent"
 }
 
-// add runs before a write commits, so that the key is never hidden, and again
+// add runs before a write commits, so that the keys are never hidden, and again
 // after, in case a build listed the origin in between. A nil filter does nothing.
-func (b *Bloom) add(ctx context.Context, key string) error {
+func (b *Bloom) add(ctx context.Context, keys []string) error {
 	if b == nil {
 		return nil
 	}
-	if err := b.runOnBits(ctx, bloomAddScript, key).Err(); err != nil {
-		return fmt.Errorf("add the key to the Bloom filter: %w", err)
+	for _, key := range keys {
+		if err := b.runOnBits(ctx, bloomAddScript, key).Err(); err != nil {
+			return fmt.Errorf("add the key to the Bloom filter: %w", err)
+		}
 	}
 	return nil
 }
+
+// discard drops the filter, because keys may have been created that it cannot be told of.
+func (b *Bloom) discard(ctx context.Context) error {
+	if b == nil {
+		return nil
+	}
+	return b.redis.Del(ctx, b.key).Err()
+}
+
+func (b *Bloom) check(ctx context.Context) error { return b.runOnBits(ctx, bloomTestScript, "").Err() }
 
 func (b *Bloom) runOnBits(ctx context.Context, script *redis.Script, key string) *redis.Cmd {
 	var bits []string

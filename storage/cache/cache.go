@@ -1,12 +1,14 @@
 package cache
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/stampede/stampede/storage/cache/internal/clock"
+	"github.com/stampede/stampede/storage/cache/internal/loads"
+	"github.com/stampede/stampede/storage/cache/internal/tally"
 )
 
 // Cache is one strategy in front of one Source. It is safe for concurrent use.
@@ -14,23 +16,13 @@ import (
 type Cache[V any] struct {
 	core     *core[V]
 	strategy strategy[V]
-	repairs  *repairs
-}
-
-// strategy is what each strategy's file implements.
-type strategy[V any] interface {
-	get(ctx context.Context, key string) answer[V]
-	// invalidate runs after the origin changed.
-	invalidate(ctx context.Context, key string) error
-}
-
-// closer is a strategy with something to do once its background work has ended.
-type closer interface {
-	close(ctx context.Context) error
+	memory   peeker[V] // the strategy, if it is one
+	closing  sync.Once
 }
 
 // New returns a cache that uses the given strategy. It refuses settings that
-// make no sense for that strategy, with the reason. It does not wait for Redis.
+// make no sense for that strategy, with the reason. It does not wait for Redis:
+// see [Cache.Check].
 func New[V any](name Strategy, config Config[V]) (*Cache[V], error) {
 	row, err := lookUp[V](name)
 	if err != nil {
@@ -39,24 +31,37 @@ func New[V any](name Strategy, config Config[V]) (*Cache[V], error) {
 	if err := config.check(row.profile); err != nil {
 		return nil, err
 	}
-	c := &Cache[V]{core: newCore(name, config.WithDefaults(name))}
+	c := &Cache[V]{core: newCore(row.profile, config.WithDefaults(name))}
+	c.core.dirty = newDirty(c.core.tasks, c.repair)
 	c.strategy = row.build(c.core)
-	c.repairs = newRepairs(c.core.tasks, c.invalidate)
+	c.memory, _ = c.strategy.(peeker[V])
 	return c, nil
 }
 
 // Strategy is the one that the cache was made with.
-func (c *Cache[V]) Strategy() Strategy { return c.core.name }
+func (c *Cache[V]) Strategy() Strategy { return c.core.profile.Strategy }
+
+// Name is the one in the cache's Config.
+func (c *Cache[V]) Name() string { return c.core.Name }
 
 // Get returns the value for key and says where it came from. The error is
 // [ErrNotFound] if the origin has no such key. Cancelling ctx ends the wait for
 // a load, which still fills the cache for others. A Redis command that is under
 // way may first run to its timeout.
 func (c *Cache[V]) Get(ctx context.Context, key string) (value V, outcome Outcome, err error) {
-	if c.core.tasks.stopped.Load() {
-		return value, Miss, ErrClosed
+	if c.memory != nil && !c.core.tasks.Stopped() {
+		now := clock.Now()
+		if e := c.memory.peek(key, now); e != nil {
+			if tally.Sampled(c.core.counts.hits.Add(1)) {
+				c.core.sample(key, now)
+			}
+			if e.absent {
+				return value, Hit, ErrNotFound
+			}
+			return e.value, Hit, nil
+		}
 	}
-	a := c.strategy.get(ctx, key)
+	a := c.read(ctx, key)
 	switch {
 	case a.err != nil:
 		return value, a.outcome, a.err
@@ -66,36 +71,58 @@ func (c *Cache[V]) Get(ctx context.Context, key string) (value V, outcome Outcom
 	return a.value, a.outcome, nil
 }
 
-const warmConcurrency = 64
-
-// Warm loads keys before traffic asks for them, a few at a time. Keys that the
-// origin lacks are skipped.
-func (c *Cache[V]) Warm(ctx context.Context, keys ...string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(warmConcurrency, cmp.Or(c.core.OriginLimit, warmConcurrency)))
-	for _, key := range keys {
-		group.Go(func() error {
-			_, _, err := c.Get(ctx, key)
-			if err == nil && c.core.name == Hybrid {
-				_, _, err = c.Get(ctx, key) // its first fill never counts
-			}
-			if err != nil && !errors.Is(err, ErrNotFound) {
-				return fmt.Errorf("warm %q: %w", key, err)
-			}
-			return nil
-		})
+// read is every read that is more than a look at local memory.
+func (c *Cache[V]) read(ctx context.Context, key string) (a answer[V]) {
+	defer func() { c.core.count(key, a) }()
+	if c.core.tasks.Stopped() {
+		return failed[V](ErrClosed)
 	}
-	return group.Wait()
+	done, err := c.core.origin.Nested(ctx, key)
+	switch {
+	case errors.Is(err, loads.ErrSameBatch):
+		return c.core.load(ctx, key)
+	case err != nil:
+		return failed[V](err)
+	}
+	defer done()
+	if c.core.dirty.has(key) {
+		return c.core.loadAfterArrival(ctx, key).from(Bypass)
+	}
+	return c.strategy.get(ctx, key)
 }
 
-// Close ends the cache's background work. [WriteBehind] also flushes its
-// accepted writes, and keeps trying until ctx ends. The Redis client stays open.
-func (c *Cache[V]) Close(ctx context.Context) error {
-	if first := c.core.tasks.stop(); !first {
-		return nil
+// Check reports whether the cache can keep its promises on these servers. Call
+// it when a service starts: on a Redis that does not suit it, a cache stays
+// correct but reads everything from the origin. Such an error wraps [ErrUnsuitable].
+func (c *Cache[V]) Check(ctx context.Context) error {
+	var err error
+	if c.core.Bloom != nil {
+		err = c.core.Bloom.check(ctx)
 	}
-	if s, ok := c.strategy.(closer); ok {
-		return s.close(ctx)
+	if s, ok := c.strategy.(checker); ok && err == nil {
+		err = s.check(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Strategy(), err)
 	}
 	return nil
+}
+
+// Close finishes the invalidations that the cache still owes, and ends its
+// background work. [WriteBehind] also flushes its accepted writes. Close keeps
+// trying until ctx ends, and then says what is left. The Redis client stays open.
+func (c *Cache[V]) Close(ctx context.Context) (err error) {
+	c.closing.Do(func() {
+		repairing, cancel := context.WithTimeout(ctx, c.core.Timeout)
+		defer cancel()
+		err = c.core.dirty.drain(repairing)
+		c.core.tasks.Stop()
+		if s, ok := c.strategy.(closer); ok {
+			err = errors.Join(err, s.close(ctx))
+		}
+		if c.core.link != nil {
+			c.core.link.Close()
+		}
+	})
+	return err
 }

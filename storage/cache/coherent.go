@@ -3,27 +3,29 @@ package cache
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
+
+	"github.com/stampede/stampede/storage/cache/internal/clock"
+	"github.com/stampede/stampede/storage/cache/internal/writelog"
 )
 
 // Coherent answers hits from local memory, loads each value once per fleet, and
-// never serves a value that an acknowledged write replaced. It has three parts:
+// never serves a value that a write has replaced. It has three parts:
 //
-//   - Values are shared through Redis under fill leases, as in [Leased], and are
-//     refreshed in the background shortly before they expire.
+//   - Instances share values through Redis under fill leases, as in [Leased], and
+//     refresh them in the background shortly before they expire.
 //   - Each instance follows a log of writes, and uses its memory only while it
-//     holds a short read lease (coherent_reader.go).
-//   - A write returns once every holder of a read lease has dropped the key or
-//     run out (coherent_writer.go, with its messages in coherent_inbox.go).
+//     holds a short read lease (internal/writelog).
+//   - A writer holds its key, and commits only when every instance has dropped
+//     its copy or has run out of lease (fenced.go).
 //
-// The guarantee: a Get that begins after Put, Delete or Invalidate returned nil
-// on any instance does not return the older value. It holds through cut links,
-// paused or dead instances, and a Redis that restarts empty or from a snapshot.
-// It assumes that the instances' monotonic clocks and Redis's clock advance
-// within 5% of each other (no step forward, no suspended machine), and that after
-// a failover every instance leaves the old master within half a lease. A writer
-// that dies between commit and invalidation was never acknowledged; the old value
-// then lasts for its TTL.
+// The guarantee: reads and writes of a key are linearizable across the fleet,
+// and a writer that dies at any step leaves no outdated value. That holds through
+// cut links, paused or dead instances, and a Redis that restarts or fails over.
+// It assumes that the instances' monotonic clocks and Redis's clock advance within
+// 5% of each other, and that after a failover every instance leaves the old master
+// within half a lease. A write that returns [ErrUnconfirmed] is the exception.
 //
 // The cost is a slower write: a few round trips, or up to Options.ReadLease when
 // an instance has just died or Redis has just started.
@@ -34,148 +36,142 @@ const Coherent Strategy = "coherent"
 
 var coherentProfile = Profile{
 	Strategy:       Coherent,
-	How:            "Hits come from local memory under a short lease, and one instance refreshes each item in the background. A write returns only when every instance has dropped its copy.",
+	How:            "Hits come from local memory under a short lease, and one instance refreshes each item in the background. A write commits only when every instance has dropped its copy.",
 	LoadsPerExpiry: "one, early and in the background",
 	WhoWaits:       "nobody, unless the key is cold or just written",
 	Staleness:      neverOutdated,
 	WithoutRedis:   "readers share loads, within a limit",
 	Cost:           "a copy per instance; a write waits for every instance",
-	Guarantees:     leaseGuarantees | StaleIfError | DurableWrites,
+	Guarantees:     leaseGuarantees | Linearizable | StaleIfError | BackgroundRefresh | GroupInvalidation | DurableWrites,
 	tier:           fencedRedis,
+	encodes:        true,
+	defaults:       coherentDefaults,
 }
 
 func coherentDefaults(a AddOns, ttl time.Duration) AddOns {
 	a.Jitter = cmp.Or(a.Jitter, 0.1)
 	a.NegativeTTL = cmp.Or(a.NegativeTTL, ttl)
-	if a.OriginLimit == 0 {
-		// A limit that the user did not choose should smooth a cold start, not fail it.
-		a.OriginLimit, a.OriginWait = 256, cmp.Or(a.OriginWait, 2*time.Second)
+	if a.SharedLimit == nil {
+		// The wait lets the limit smooth a cold start instead of failing it.
+		a.OriginLimit, a.OriginWait = cmp.Or(a.OriginLimit, 256), cmp.Or(a.OriginWait, 2*time.Second)
 	}
 	return a
 }
 
 type coherent[V any] struct {
-	*core[V]
-	local    *local[V]
-	shared   *leases[V]
-	log      *writeLog
-	bypasses *flights[V]
+	log    *writelog.Log
+	memory *localMemory[V]
+	*leases[V]
+	relay *relay[V] // nil without Config.Changes
 }
 
 func newCoherent[V any](core *core[V]) strategy[V] {
-	c := &coherent[V]{core: core, local: newLocal(core), shared: newLeases(core), bypasses: newFlights[V](core.tasks)}
-	c.shared.withoutRedis = c.fromOrigin
-	c.log = startWriteLog(core, c.local)
+	core.useLocalMemory()
+	c := &coherent[V]{memory: core.local, leases: newLeases(core)}
+	c.grace = max(core.StaleIfError, 0)
+	config := writelog.Config{
+		Link: core.link, Prefix: core.prefix, Lease: core.ReadLease, Timeout: core.Timeout,
+		Keep:   time.Minute + 2*max(core.TTL, core.NegativeTTL, core.ReadLease),
+		Memory: core.local, Tasks: core.tasks, Warn: core.warn,
+	}
+	if core.Changes != nil {
+		config.MaxLag = core.MaxLag
+	}
+	c.log = writelog.Start(config)
+	core.stamp = c.log.Stamp
+	c.announce = func(ctx context.Context, keys []string) error {
+		return c.log.Announce(ctx, writelog.Change{Keys: keys})
+	}
+	if core.Changes != nil {
+		c.relay = startRelay(c)
+		c.committed = c.relay.skipEcho
+	}
 	return c
 }
 
+func (c *coherent[V]) peek(key string, now clock.Instant) *entry[V] {
+	// The lease comes first, then the copy. The other way round, a renewal in
+	// between could vouch for a copy that it has just dropped.
+	if now >= c.log.TrustedUntil() {
+		return nil
+	}
+	held := c.memory.get(key)
+	if held == nil || now >= clock.Instant(held.plainUntil.Load()) {
+		return nil
+	}
+	if held.checkedAt.Load() != c.log.TagVersion() && !c.checkTags(held) {
+		return nil
+	}
+	return &held.entry
+}
+
+// get answers a read that peek could not. Each turn of its loop judges the best
+// copy that is known, and fetches another if that one will not do.
 func (c *coherent[V]) get(ctx context.Context, key string) answer[V] {
-	// The lease first, then the copy. The other way round, a renewal in between
-	// could vouch for a copy that it has just dropped.
-	now := clock()
-	if !c.log.leasedAt(now) {
-		return c.withoutLease(ctx, key)
-	}
-	held := c.local.get(key, now)
-	if held == nil {
-		return c.local.flights.do(ctx, key, c.fetch(key, nil))
-	}
-	if now < held.freshUntil {
-		if now >= instant(held.refreshAt.Load()) && c.refresh(ctx, key, held, now) {
-			return held.as(Early)
-		}
-		return held.as(Hit)
-	}
-	return c.expired(ctx, key, held, now)
-}
-
-// expired handles a copy that is past its TTL but that no write has replaced.
-func (c *coherent[V]) expired(ctx context.Context, key string, held *localCopy[V], now instant) answer[V] {
-	usable := now < held.freshUntil+c.StaleIfError
-	if usable && held.failing.Load() { // do not wait for an origin that is known to fail
-		c.refresh(ctx, key, held, now)
-		return held.as(Stale)
-	}
-	fresh := c.local.flights.do(ctx, key, c.fetch(key, held))
-	if usable && fresh.err != nil && ctx.Err() == nil {
-		return held.as(Stale)
-	}
-	return fresh
-}
-
-// refresh replaces held in the background if that is due, and reports whether
-// this call set it off.
-func (c *coherent[V]) refresh(ctx context.Context, key string, held *localCopy[V], now instant) bool {
-	due := held.refreshAt.Load()
-	if now < instant(due) || !held.refreshAt.CompareAndSwap(due, int64(now+retryPause)) {
-		return false
-	}
-	_, began := c.local.flights.start(ctx, key, c.fetch(key, held))
-	return began
-}
-
-// fetch brings a value newer than old, which may be nil, into local memory.
-func (c *coherent[V]) fetch(key string, old *localCopy[V]) fetchFunc[V] {
-	return func(ctx context.Context, f *flight[V]) answer[V] {
-		var replaced *entry[V]
-		if old != nil {
-			replaced = &old.entry
-		}
-		a := c.shared.get(ctx, key, replaced)
-		if a.err == nil {
-			// The expiry may be by the clock of another instance, which may be ahead.
-			held := c.local.newCopy(key, a.entry, min(time.Until(a.expires), Jittered(c.lifetime(a.entry), c.Jitter, 1)))
-			held.refreshAt.Store(int64(held.freshUntil - c.lead(a.entry)))
-			c.local.keep(f, held)
-		} else if old != nil {
-			old.failing.Store(true)
-			c.warn("a refresh failed", a.err)
-		}
-		return a
-	}
-}
-
-// lead is how long before its expiry an entry is refreshed: time for a load
-// half again as slow as the last, and for the other instances to pick it up.
-func (c *coherent[V]) lead(e *entry[V]) time.Duration {
-	ttl := c.lifetime(e)
-	return min(max(e.loadTime*3/2+25*time.Millisecond, ttl/10), ttl*3/4)
-}
-
-// withoutLease answers while local memory cannot be trusted.
-func (c *coherent[V]) withoutLease(ctx context.Context, key string) answer[V] {
-	if c.log.awaitFirstRenewal(ctx) {
-		return c.get(ctx, key)
-	}
-	if err := c.log.failure(); err != nil {
-		return c.fromOrigin(ctx, key, err) // spare each reader a Redis timeout
-	}
-	return c.shared.get(ctx, key, nil)
-}
-
-// fromOrigin answers without Redis. With no news of writes, only a load that
-// begins after a reader arrived is sure to be current for it.
-func (c *coherent[V]) fromOrigin(ctx context.Context, key string, cause error) answer[V] {
-	return c.bypasses.doNext(ctx, key, func(ctx context.Context, _ *flight[V]) answer[V] {
-		return c.bypass(ctx, key, cause)
-	})
-}
-
-func (c *coherent[V]) invalidate(ctx context.Context, key string) error {
-	for {
-		// Redis first: an instance that drops its copy must not find it there again.
-		err := c.shared.invalidate(ctx, key)
-		c.local.forget(key)
-		if err != nil {
-			return err
-		}
-		if heard, err := c.log.announce(ctx, key); heard || err != nil {
-			return err
+	c.relay.awaitStart(ctx)
+	now := clock.Now()
+	if !c.log.Leased(now) {
+		if err := c.log.CatchUp(ctx); err != nil {
+			return c.withoutLog(ctx, key, err)
 		}
 	}
+	arrived, held, outcome := c.arrival(now), c.memory.get(key), Hit
+	for clock.Now() < now+c.Timeout {
+		var stale *localCopy[V]
+		if held != nil && c.stands(held, arrived) {
+			heard := c.feedVouchesFor(held.loadedAt, arrived)
+			if heard && (now < held.freshUntil || outcome != Hit) {
+				if outcome == Hit && c.refreshIfDue(ctx, key, held, now) {
+					outcome = Early
+				}
+				return held.as(outcome)
+			}
+			if arrived.feedCurrent && c.relay != nil && held.mayBeStale() {
+				// The feed has reported no change to it, so nobody need wait for the refresh.
+				c.refreshIfDue(ctx, key, held, now)
+				return held.as(Stale)
+			}
+			if c.coversErrors(&held.entry, now-held.freshUntil) {
+				stale = held
+			}
+		}
+
+		a, loaded := c.awaitFetch(ctx, key, held, stale, now)
+		if errors.Is(a.err, errBackingOff) { // That fetch was for readers with a copy to fall back on.
+			continue
+		}
+		if a.err != nil || a.outcome == Stale || loaded {
+			return a
+		}
+		held, outcome = a.copy, a.outcome
+	}
+	return failed[V](ErrWaitTimeout)
+}
+
+// withoutLog answers while there is no news of writes.
+func (c *coherent[V]) withoutLog(ctx context.Context, key string, cause error) answer[V] {
+	if ctx.Err() == nil && !errors.Is(cause, writelog.ErrSettling) {
+		c.warnOfBypass(cause)
+	}
+	return c.loadAfterArrival(ctx, key).from(Bypass)
+}
+
+func (c *coherent[V]) lease() (held, feedCurrent bool) {
+	now := clock.Now()
+	return c.log.Leased(now), c.relay != nil && c.log.FeedCurrent(now)
+}
+
+func (c *coherent[V]) check(ctx context.Context) error {
+	if err := c.fenced.check(ctx); err != nil {
+		return err
+	}
+	if err := c.log.Check(ctx); err != nil || c.relay == nil {
+		return err
+	}
+	return c.relay.check(ctx)
 }
 
 func (c *coherent[V]) close(ctx context.Context) error {
-	c.log.leave(ctx)
+	c.log.Leave(ctx)
 	return nil
 }

@@ -122,7 +122,7 @@ func redisRollsBack(t *testing.T, s *servers, mark, rollBack func()) {
 	}
 	var fleets []fleet
 	for _, profile := range cache.Profiles() {
-		if profile.Promises(cache.SurvivesRollback) || profile.Strategy == cache.Simple || profile.Strategy == cache.Hybrid {
+		if profile.Promises(cache.NoOutdatedReads) || profile.Strategy == cache.Simple || profile.Strategy == cache.Hybrid {
 			r := newRig(t, s, profile.Strategy)
 			r.config.LockTTL = shortLock
 			f := fleet{r, r.start(), r.start()}
@@ -136,7 +136,7 @@ func redisRollsBack(t *testing.T, s *servers, mark, rollBack func()) {
 	}
 	rollBack()
 	for _, f := range fleets {
-		if !f.Promises(cache.SurvivesRollback) {
+		if !f.Promises(cache.NoOutdatedReads) {
 			f.b.awaitValue("k", 1) // which shows that the old data is back
 			continue
 		}

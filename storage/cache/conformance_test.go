@@ -1,7 +1,6 @@
 package cache_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stampede/stampede/storage/cache"
@@ -45,7 +44,7 @@ var rules = []struct {
 var durable = promising(cache.DurableWrites)
 
 func refreshesInBackground(p cache.Profile) bool {
-	return strings.Contains(p.LoadsPerExpiry, "background")
+	return p.Promises(cache.BackgroundRefresh)
 }
 
 func TestConformance(t *testing.T) {

@@ -1,44 +1,65 @@
 package cache
 
 import (
-	"context"
-	"errors"
-	"math/rand/v2"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/stampede/stampede/storage/cache/internal/fingerprint"
+	"github.com/stampede/stampede/storage/cache/internal/link"
+	"github.com/stampede/stampede/storage/cache/internal/loads"
+	"github.com/stampede/stampede/storage/cache/internal/tasks"
+	"github.com/stampede/stampede/storage/cache/internal/writelog"
 )
 
 // keyFormat is part of every Redis key. Raise it when what a key holds changes.
-const keyFormat = "v1"
+const keyFormat = "v2"
+
+// retryPause separates attempts at something that has just failed.
+const retryPause = 250 * time.Millisecond
 
 // core is what all strategies share: settings, the origin and background work.
 type core[V any] struct {
+	tasks *tasks.Group
 	Config[V]
-	name     Strategy
-	prefix   string
-	origin   loadFunc[V] // Source.Load behind its add-ons
-	tasks    *tasks
-	warnings rate.Sometimes
+	profile Profile
+	prefix  string
+	// build is the fingerprint of V and the Codec. Redis keeps a value for each
+	// build, so that two versions of a program never misread each other's bytes.
+	build string
+
+	origin       *loads.Origin
+	lastLoadTime atomic.Int64 // a time.Duration
+	// stamp marks each load with the moment at which it began. Only Coherent sets it.
+	stamp func() writelog.Stamp
+	// uncached holds the loads whose results may not be stored.
+	uncached flights[V]
+
+	link  *link.Link      // nil unless the strategy uses Redis
+	local *localMemory[V] // nil unless the strategy keeps values in memory
+	dirty *dirty
+
+	counts   counts
+	warnings sync.Map // from a message to its *rate.Sometimes
 }
 
-func newCore[V any](name Strategy, config Config[V]) *core[V] {
-	origin := config.Source.Load
-	if config.OriginLimit > 0 {
-		origin = limited(origin, config.OriginLimit, config.OriginWait)
+func newCore[V any](profile Profile, config Config[V]) *core[V] {
+	c := &core[V]{
+		tasks:   tasks.NewGroup(),
+		Config:  config,
+		profile: profile,
+		prefix:  config.Name + ":" + keyFormat + ":" + string(profile.Strategy) + ":",
+		build:   fingerprint.Of[V](config.Codec),
+		origin:  &loads.Origin{Timeout: config.Timeout, Limit: config.limit(), Carry: config.LoadContext},
 	}
-	if config.Bloom != nil {
-		origin = filtered(origin, config.Bloom)
+	c.uncached = newFlights[V](c.tasks)
+	if profile.UsesRedis() {
+		c.link = link.Open(config.Redis, config.ReadLease)
 	}
-	return &core[V]{
-		Config:   config,
-		name:     name,
-		prefix:   config.Name + ":" + keyFormat + ":" + string(name) + ":",
-		origin:   origin,
-		tasks:    newTasks(),
-		warnings: rate.Sometimes{Interval: 5 * time.Second},
-	}
+	return c
 }
 
 // redisKey names one copy of key. The braces put a value and its lock in one
@@ -47,55 +68,15 @@ func (c *core[V]) redisKey(key string, copyNumber int) string {
 	return c.prefix + "{" + strconv.Itoa(copyNumber) + ":" + key + "}"
 }
 
-// load asks the origin, and times it. An absent key is an entry, not an error.
-func (c *core[V]) load(ctx context.Context, key string) answer[V] {
-	began := time.Now()
-	value, err := guarded(ctx, c.Timeout, func(ctx context.Context) (V, error) { return c.origin(ctx, key) })
-	absent := errors.Is(err, ErrNotFound)
-	if err != nil && !absent {
-		return failed[V](err)
-	}
-	return c.newEntry(value, absent, time.Since(began)).as(Miss)
-}
-
-// bypass answers from the origin because Redis failed.
-func (c *core[V]) bypass(ctx context.Context, key string, cause error) answer[V] {
-	if ctx.Err() != nil {
-		return failed[V](ctx.Err()) // the caller left; Redis is not to blame
-	}
-	c.warn("reading from the origin because Redis failed", cause)
-	a := c.load(ctx, key)
-	a.outcome = Bypass
-	return a
-}
-
-func (c *core[V]) newEntry(value V, absent bool, loadTime time.Duration) *entry[V] {
-	e := &entry[V]{value: value, absent: absent, loadTime: loadTime, expires: time.Now()}
-	if c.keeps(e) {
-		e.expires = e.expires.Add(c.jittered(c.lifetime(e)))
-	}
-	return e
-}
-
-// lifetime is the TTL that applies to e, before jitter.
-func (c *core[V]) lifetime(e *entry[V]) time.Duration {
-	if e.absent {
-		return c.NegativeTTL
-	}
-	return c.TTL
-}
-
-// keeps reports whether e is to be cached. Errors never are.
-func (c *core[V]) keeps(e *entry[V]) bool { return e != nil && c.lifetime(e) > 0 }
-
-func (c *core[V]) jittered(ttl time.Duration) time.Duration {
-	return Jittered(ttl, c.Jitter, rand.Float64())
-}
-
-// warn logs a failure that no caller will hear of.
+// warn logs a failure that no caller will hear of. Each kind of failure is
+// logged at most every few seconds, so that a frequent one hides no other.
 func (c *core[V]) warn(what string, err error) {
-	if err == nil || c.tasks.stopped.Load() {
+	if err == nil || c.tasks.Stopped() {
 		return
 	}
-	c.warnings.Do(func() { c.Logger.Warn(what, "cache", c.Name, "strategy", c.name, "error", err) })
+	throttle, found := c.warnings.Load(what)
+	if !found {
+		throttle, _ = c.warnings.LoadOrStore(what, &rate.Sometimes{Interval: 5 * time.Second})
+	}
+	throttle.(*rate.Sometimes).Do(func() { c.Logger.Warn(what, "cache", c.Name, "strategy", c.profile.Strategy, "error", err) })
 }

@@ -14,7 +14,7 @@ var directProfile = Profile{
 	Staleness:      neverOutdated,
 	WithoutRedis:   "does not use it",
 	Cost:           "a load per read",
-	Guarantees:     SharedWrites | NoOutdatedReads | SurvivesRollback | DurableWrites,
+	Guarantees:     SharedWrites | NoOutdatedReads | Linearizable | DurableWrites,
 	tier:           nowhere,
 }
 
@@ -24,4 +24,4 @@ func newDirect[V any](c *core[V]) strategy[V] { return direct[V]{c} }
 
 func (d direct[V]) get(ctx context.Context, key string) answer[V] { return d.load(ctx, key) }
 
-func (direct[V]) invalidate(context.Context, string) error { return nil }
+func (direct[V]) invalidate(context.Context, []string) error { return nil }

@@ -2,12 +2,12 @@
 // function. All of them share one API, so they can be compared and swapped.
 //
 // [Coherent] is the one to choose: hits come from local memory, a fleet loads
-// each value once, and no read returns what an acknowledged write replaced.
-// The others are classic designs, each with the weakness that its comment names.
+// each value once, and no read returns what a write has replaced. The others are
+// classic designs, each with the weakness that its comment names.
 //
-// Give [New] a [Strategy] and a [Config]. Read with [Cache.Get]. Write with
-// [Cache.Put] and [Cache.Delete], or write to the origin yourself and then call
-// [Cache.Invalidate].
+// Give [New] a [Strategy] and a [Config]. Read with [Cache.Get] and
+// [Cache.GetMany]. Write with [Cache.Put] and [Cache.Delete], or run a
+// transaction of your own inside [Cache.Update].
 //
 // Values may be shared between callers: treat them as read-only.
 package cache

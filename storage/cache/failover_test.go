@@ -34,7 +34,7 @@ func TestClusterFailoverUnderLoad(t *testing.T) {
 }
 
 func failoverUnderLoad(t *testing.T, s *servers, failOver func()) {
-	tr := startTraffic(t, s, shortLock, cache.SurvivesRollback)
+	tr := startTraffic(t, s, shortLock, cache.NoOutdatedReads)
 	tr.await(10, 2)
 	failOver()
 	tr.await(20, 5)

@@ -10,9 +10,9 @@ import (
 )
 
 func FuzzDecode(f *testing.F) {
-	c := newCore(Simple, Config[string]{TTL: time.Second, Logger: slog.New(slog.DiscardHandler)}.WithDefaults(Simple))
+	c := newCore(directProfile, Config[string]{TTL: time.Second, Logger: slog.New(slog.DiscardHandler)}.WithDefaults(Simple))
 	for _, absent := range []bool{false, true} {
-		data, _ := c.encode(c.newEntry("value", absent, time.Second))
+		data, _ := c.encode(c.newEntry("key", "value", absent, time.Second))
 		f.Add(data)
 		f.Add(data[:len(data)-1])
 	}
@@ -22,7 +22,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		// Leases name the entry to replace by its header, so that must survive exactly.
-		if !bytes.HasPrefix(data, e.header()) || e.remaining() <= 0 {
+		if !bytes.HasPrefix(data, e.header()) || e.redisTTL(0) <= 0 {
 			t.Fatalf("%q became %+v", data, e)
 		}
 		again, err := c.encode(e)

@@ -14,8 +14,8 @@ func (s *store[V]) withoutRedis(ctx context.Context, key string, cause error) an
 
 // clearGutter is best effort: a broken spare must not fail writes, and its
 // short TTL bounds the harm.
-func (s *store[V]) clearGutter(ctx context.Context, key string) {
+func (s *store[V]) clearGutter(ctx context.Context, keys []string) {
 	if s.gutter != nil {
-		s.warn("the gutter kept an old value", s.gutter.invalidate(ctx, key))
+		s.warn("the gutter kept an old value", s.gutter.invalidate(ctx, keys))
 	}
 }

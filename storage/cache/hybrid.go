@@ -3,102 +3,88 @@ package cache
 import (
 	"context"
 
-	"github.com/google/uuid"
+	"github.com/stampede/stampede/storage/cache/internal/clock"
+	"github.com/stampede/stampede/storage/cache/internal/fence"
 )
 
-// Hybrid keeps decoded values in local memory, and in Redis only a UUID per key.
-// Every read checks that its copy was loaded under the UUID that Redis holds
-// now; a write commits, then deletes the UUID.
+// Hybrid keeps decoded values in local memory, and in Redis only a random
+// version for each key. Every read checks that its copy was loaded under the
+// version that Redis holds now, and a write removes the version.
 //
-// No read is outdated, unless Redis goes back in time and brings a deleted UUID
-// with it. A hit costs a round trip, which concurrent reads share, and no decode.
-// Each instance loads for itself. The TTL slides with every read, so
-// Options.MaxAge bounds the harm of a delete that was lost.
+// No read is outdated. A hit costs a round trip, which concurrent reads share,
+// and no decode. Each instance loads for itself. The TTL slides with every read,
+// so a hot value is reloaded only at Options.MaxAge.
 const Hybrid Strategy = "hybrid"
 
 var hybridProfile = Profile{
 	Strategy:       Hybrid,
-	How:            "Decoded items stay in local memory, and Redis holds only a UUID for each. Every read checks that UUID, and a write deletes it.",
+	How:            "Decoded items stay in local memory, and Redis holds only a random version for each. Every read checks that version, and a write removes it.",
 	LoadsPerExpiry: "one per instance, plus one; a hot key expires only by age",
 	WhoWaits:       "everyone who misses",
-	Staleness:      "never, unless Redis loses a delete",
+	Staleness:      neverOutdated,
 	WithoutRedis:   everyReadLoads,
 	Cost:           "a shared round trip per hit; a copy per instance",
 	Guarantees:     SharedWrites | NoOutdatedReads | DurableWrites,
 	tier:           fencedRedis,
 }
 
-var nilUUID = uuid.Nil.String()
-
-type hybrid[V any] struct {
-	*core[V]
-	local  *local[V]
-	checks *checks[V]
-}
+type hybrid[V any] struct{ *fenced[V] }
 
 func newHybrid[V any](c *core[V]) strategy[V] {
-	return &hybrid[V]{core: c, local: newLocal(c), checks: &checks[V]{core: c}}
+	c.useLocalMemory()
+	return hybrid[V]{newFenced(c)}
 }
 
-func (h *hybrid[V]) get(ctx context.Context, key string) answer[V] {
-	token, err := h.checks.token(ctx, key)
-	if err != nil {
-		return h.bypass(ctx, key, err)
+func (h hybrid[V]) get(ctx context.Context, key string) answer[V] {
+	for w := (waiting{deadline: clock.Now() + h.Timeout}); ; {
+		found, err := h.fence.Version(ctx, h.fence.Key(key), h.jittered(h.TTL))
+		switch {
+		case err != nil:
+			return h.bypass(ctx, key, err)
+		case found.State == fence.Taken:
+			return h.getUnder(ctx, found.Lease, key)
+		case found.State == fence.Granted:
+			// The design that this follows keeps nothing from a read that found no
+			// version, so the second read of a key loads too.
+			return h.load(ctx, key)
+		case found.State == fence.Settling:
+			return h.loadAfterArrival(ctx, key).from(Bypass)
+		case !h.awaitWriter(ctx, key, &w):
+			return h.loadAfterArrival(ctx, key)
+		}
 	}
-	if token == "" {
-		return h.detached(ctx, func(ctx context.Context) answer[V] { return h.firstFill(ctx, key) })
-	}
-	if held := h.current(key, token); held != nil {
+}
+
+// getUnder answers a reader who has just seen the key's version. Only readers
+// who saw the same version share a load: it began after that version was made,
+// and no write had removed the version when they arrived.
+func (h hybrid[V]) getUnder(ctx context.Context, version fence.Lease, key string) answer[V] {
+	if held := h.current(key, version); held != nil {
 		return held.as(Hit)
 	}
-	// Only readers who saw the same UUID share a load: it began after that UUID
-	// was made, and no write has deleted the UUID since.
-	return h.local.flights.do(ctx, token+key, func(ctx context.Context, f *flight[V]) answer[V] {
-		if held := h.current(key, token); held != nil {
+	return h.local.flights.do(ctx, string(version)+key, func(ctx context.Context, f *fetch[V]) answer[V] {
+		if held := h.current(key, version); held != nil { // The previous load has just ended.
 			return held.as(Hit)
 		}
 		a := h.load(ctx, key)
-		if h.keeps(a.entry) {
-			h.local.keep(f, h.copyUnder(token, key, a.entry))
+		if a.cacheable() {
+			freshFor := h.jittered(h.MaxAge)
+			if !a.mayBeStale() {
+				freshFor = a.remaining()
+			}
+			item := h.local.newItem(key, a.entry, freshFor)
+			item.Value.version = version
+			h.local.keep(f, key, item)
 		}
 		return a
 	})
 }
 
-// firstFill serves a key that has no UUID. No UUID vouches for this load, so
-// its copy gets the nil UUID, which matches nothing: the next read loads again.
-func (h *hybrid[V]) firstFill(ctx context.Context, key string) answer[V] {
-	// Only if absent: replacing another reader's UUID would void its load.
-	if _, err := h.setIfAbsent(ctx, h.redisKey(key, 0), uuid.NewString(), h.jittered(h.TTL)); err != nil {
-		return h.bypass(ctx, key, err)
-	}
-	a := h.load(ctx, key)
-	if h.keeps(a.entry) {
-		held := h.copyUnder(nilUUID, key, a.entry)
-		h.local.copies.SetIfAbsent(held.key, held)
-	}
-	return a
-}
-
-func (h *hybrid[V]) current(key, token string) *localCopy[V] {
-	now := clock()
-	if held := h.local.get(key, now); held != nil && held.token == token && now < held.freshUntil {
+func (h hybrid[V]) current(key string, version fence.Lease) *localCopy[V] {
+	if held := h.local.get(key); held != nil && held.version == version && clock.Now() < held.freshUntil {
 		return held
 	}
 	return nil
 }
 
-func (h *hybrid[V]) copyUnder(token, key string, e *entry[V]) *localCopy[V] {
-	freshFor := h.jittered(h.MaxAge)
-	if e.absent {
-		freshFor = e.remaining()
-	}
-	held := h.local.newCopy(key, e, freshFor)
-	held.token = token
-	return held
-}
-
-func (h *hybrid[V]) invalidate(ctx context.Context, key string) error {
-	defer h.local.forget(key)
-	return h.Redis.Del(ctx, h.redisKey(key, 0)).Err()
-}
+func (hybrid[V]) readsToWarm() int { return 2 }

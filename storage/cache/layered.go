@@ -20,14 +20,16 @@ var layeredProfile = Profile{
 	Cost:           "a copy per instance",
 	Guarantees:     OneLoadPerInstance | DurableWrites,
 	tier:           plainRedis,
+	encodes:        true,
 }
 
 func newLayered[V any](c *core[V]) strategy[V] {
 	freshFor := func(e *entry[V]) time.Duration {
-		if e.absent {
-			return min(c.LocalTTL, c.NegativeTTL)
+		if !e.mayBeStale() {
+			return min(c.LocalTTL, e.remaining())
 		}
 		return c.LocalTTL
 	}
-	return &memory[V]{core: c, local: newLocal(c), below: newSimple(c), freshFor: freshFor}
+	c.useLocalMemory()
+	return &memory[V]{localMemory: c.local, below: newSimple(c), freshFor: freshFor}
 }

@@ -3,12 +3,12 @@ package cache
 import "context"
 
 // Leased closes the race between loads and writes, as Facebook's memcache does.
-// A miss hands out a lease, a write revokes it, and only a live lease may fill
-// the key. Other readers wait for the holder.
+// A miss hands out a fill lease, a write revokes it, and only a live lease may
+// store the key. Other readers wait for the one who has it.
 //
-// The fleet loads a key once and no read is outdated, even if Redis comes back
-// with older data. Readers wait at every expiry and after every write, and a hit
-// costs a script call and a decode.
+// The fleet loads a key once. No read is outdated, even if a writer dies or Redis
+// comes back with older data. Readers wait at every expiry and after every write,
+// and a hit costs a script call and a decode.
 const Leased Strategy = "leased"
 
 var leasedProfile = Profile{
@@ -21,10 +21,11 @@ var leasedProfile = Profile{
 	Cost:           scriptAndDecode,
 	Guarantees:     leaseGuarantees | DurableWrites,
 	tier:           fencedRedis,
+	encodes:        true,
 }
 
 // leaseGuarantees are those of every strategy that is built on leases.
-const leaseGuarantees = OneLoadPerInstance | OneLoadPerFleet | SharedWrites | NoOutdatedReads | SurvivesRollback
+const leaseGuarantees = OneLoadPerInstance | OneLoadPerFleet | SharedWrites | NoOutdatedReads
 
 // leased is the mechanism of leases.go with nothing added.
 type leased[V any] struct{ *leases[V] }
@@ -32,5 +33,5 @@ type leased[V any] struct{ *leases[V] }
 func newLeased[V any](c *core[V]) strategy[V] { return leased[V]{newLeases(c)} }
 
 func (l leased[V]) get(ctx context.Context, key string) answer[V] {
-	return l.leases.get(ctx, key, nil)
+	return l.resolve(ctx, request[V]{key: key})
 }

@@ -1,28 +1,28 @@
 package cache
 
 import (
-	"context"
-	"fmt"
 	"time"
 
-	"golang.org/x/sync/semaphore"
+	"github.com/stampede/stampede/storage/cache/internal/loads"
 )
 
-type loadFunc[V any] = func(ctx context.Context, key string) (V, error)
+// Limit caps the loads that run at once, over all the caches that share it.
+// Caches in front of one database should: it is their sum that it has to bear.
+type Limit struct{ limit *loads.Limit }
 
-// limited lets at most limit loads run at once. Refusing the rest keeps the
-// origin fast for some readers, where admitting them would make it slow for all.
-func limited[V any](load loadFunc[V], limit int, wait time.Duration) loadFunc[V] {
-	places := semaphore.NewWeighted(int64(limit))
-	return func(ctx context.Context, key string) (value V, err error) {
-		if !places.TryAcquire(1) {
-			waiting, cancel := context.WithTimeout(ctx, wait)
-			defer cancel()
-			if places.Acquire(waiting, 1) != nil {
-				return value, fmt.Errorf("%w: %d loads are in flight", ErrOverloaded, limit)
-			}
-		}
-		defer places.Release(1)
-		return load(ctx, key)
+// NewLimit returns a limit of so many loads, which must be at least one. One
+// more waits up to wait for its turn, and then fails with [ErrOverloaded].
+func NewLimit(concurrentLoads int, wait time.Duration) *Limit {
+	return &Limit{loads.NewLimit(concurrentLoads, wait)}
+}
+
+// limit returns nil if the loads have no limit.
+func (a AddOns) limit() *loads.Limit {
+	switch {
+	case a.SharedLimit != nil:
+		return a.SharedLimit.limit
+	case a.OriginLimit > 0:
+		return loads.NewLimit(a.OriginLimit, max(a.OriginWait, 0))
 	}
+	return nil
 }

@@ -1,106 +1,100 @@
 package cache
 
 import (
-	"math"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/maypok86/otter/v2"
+	"github.com/stampede/stampede/storage/cache/internal/clock"
+	"github.com/stampede/stampede/storage/cache/internal/fence"
+	"github.com/stampede/stampede/storage/cache/internal/heapsize"
+	"github.com/stampede/stampede/storage/cache/internal/local"
+	"github.com/stampede/stampede/storage/cache/internal/writelog"
 )
-
-// instant is a reading of this process's monotonic clock. Unlike time.Time it
-// fits an atomic, and takes one clock read instead of two.
-type instant = time.Duration
-
-var processStart = time.Now()
-
-func clock() instant { return time.Since(processStart) }
 
 // localCopy is a decoded entry in this process's memory.
 type localCopy[V any] struct {
-	// What a hit reads comes first, and so shares a line of the CPU's cache.
-	key          string
-	freshUntil   instant
-	shortcutEnds atomic.Int64 // an instant
-	refreshAt    atomic.Int64 // Coherent: the instant of the next early refresh
-	dropped      atomic.Bool
-	failing      atomic.Bool // Coherent: the last refresh failed
+	// plainUntil is the clock.Instant up to which a read has nothing to do but return the value.
+	plainUntil atomic.Int64
+	// checkedAt is the version of the tags against which Coherent last checked it.
+	checkedAt atomic.Uint64
 	entry[V]
+	freshUntil clock.Instant
 
-	weight uint32
-	token  string // Hybrid: the UUID under which it was loaded
+	// Coherent uses these.
+	tags     []writelog.Tag
+	loadedAt clock.Instant
+	retryAt  atomic.Int64 // the clock.Instant before which a failed refresh is not tried again
+
+	// Hybrid uses this: the version under which the value was loaded.
+	version fence.Lease
 }
 
-// local holds decoded values within Options.MaxMemory, together with the
+// localMemory holds decoded values within Options.MaxMemory, together with the
 // fetches that are about to add to them.
-type local[V any] struct {
-	core      *core[V]
-	copies    *otter.Cache[string, *localCopy[V]]
-	shortcuts shortcuts[V]
-	flights   *flights[V]
+type localMemory[V any] struct {
+	core    *core[V]
+	copies  *local.Memory[localCopy[V]]
+	flights flights[V]
+	weigh   func(V) int64
 }
 
-// copyOverhead is what a copy takes besides its key and value, in bytes.
-const copyOverhead = 330
-
-func newLocal[V any](c *core[V]) *local[V] {
-	shortcuts := newShortcuts[V](c.MaxMemory)
-	return &local[V]{
-		core:      c,
-		shortcuts: shortcuts,
-		flights:   newFlights[V](c.tasks),
-		copies: otter.Must(&otter.Options[string, *localCopy[V]]{
-			MaximumWeight:    uint64(c.MaxMemory),
-			Weigher:          func(_ string, held *localCopy[V]) uint32 { return held.weight },
-			OnAtomicDeletion: func(e otter.DeletionEvent[string, *localCopy[V]]) { shortcuts.drop(e.Value) },
-		}),
+// useLocalMemory gives the cache a local memory.
+func (c *core[V]) useLocalMemory() {
+	c.local = &localMemory[V]{core: c, copies: local.New[localCopy[V]](c.MaxMemory), flights: newFlights[V](c.tasks), weigh: heapsize.For[V]()}
+	if c.Weigh != nil {
+		c.local.weigh = func(value V) int64 { return int64(max(c.Weigh(value), 0)) }
 	}
 }
 
 // get returns nil if there is no copy. The caller judges its age.
-func (l *local[V]) get(key string, now instant) *localCopy[V] {
-	if held := l.shortcuts.find(key, now); held != nil {
-		return held
+func (l *localMemory[V]) get(key string) *localCopy[V] {
+	if item := l.copies.Get(key, false); item != nil {
+		return &item.Value
 	}
-	held, found := l.copies.GetIfPresent(key)
-	if found {
-		l.shortcuts.add(held, now)
-	}
-	return held
+	return nil
 }
 
-// newCopy prepares e to stay fresh for the given time.
-func (l *local[V]) newCopy(key string, e *entry[V], freshFor time.Duration) *localCopy[V] {
-	weight := min(int64(copyOverhead+len(key)+l.weigh(e)), math.MaxUint32)
-	key = strings.Clone(key) // or it could pin the request that it was cut from
-	return &localCopy[V]{key: key, entry: *e, freshUntil: clock() + freshFor, weight: uint32(weight)}
-}
-
-func (l *local[V]) weigh(e *entry[V]) int {
-	switch {
-	case e.absent:
-		return 0
-	case l.core.Weigh != nil:
-		return max(l.core.Weigh(e.value), 0)
+// newItem prepares a copy of e that stays fresh for the given time.
+func (l *localMemory[V]) newItem(key string, e *entry[V], freshFor time.Duration) *local.Item[localCopy[V]] {
+	const tagsOrVersion = 48 // about as many bytes as either takes
+	size := int64(tagsOrVersion)
+	if !e.absent {
+		size += l.weigh(e.value)
 	}
-	encoded, err := l.core.Codec.Encode(e.value)
-	l.core.warn("a value could not be weighed: set Config.Weigh", err)
-	return 2 * len(encoded)
+	item := local.NewItem[localCopy[V]](key, size)
+	item.Value.entry, item.Value.freshUntil = *e, clock.Now()+freshFor
+	item.Value.plainUntil.Store(int64(item.Value.freshUntil))
+	return item
 }
 
 // keep stores what f fetched, unless a write has overtaken f.
-func (l *local[V]) keep(f *flight[V], held *localCopy[V]) {
-	f.unlessOvertaken(func() { l.copies.Set(held.key, held) })
+func (l *localMemory[V]) keep(f *fetch[V], key string, item *local.Item[localCopy[V]]) {
+	f.UnlessForgotten(func() {
+		if item.Value.cacheable() && !l.core.dirty.has(key) {
+			l.copies.Set(item)
+		} else {
+			l.copies.Delete(key)
+		}
+	})
 }
 
-// forget drops key. The fetch goes first, so that it cannot put the key back.
-func (l *local[V]) forget(key string) {
-	l.flights.overtake(key)
-	l.copies.Invalidate(key)
+// Forget drops key. Its fetch goes first, so that it cannot put the key back.
+func (l *localMemory[V]) Forget(key string) {
+	l.flights.Forget(key)
+	l.copies.Delete(key)
 }
 
-func (l *local[V]) forgetAll() {
-	l.flights.overtakeAll()
-	l.copies.InvalidateAll()
+// ForgetAll drops every key.
+func (l *localMemory[V]) ForgetAll() {
+	l.flights.ForgetAll()
+	l.copies.DeleteAll()
+}
+
+// forgetEach drops the keys. A nil memory has none.
+func (l *localMemory[V]) forgetEach(keys []string) {
+	if l != nil {
+		for _, key := range keys {
+			l.Forget(key)
+		}
+	}
 }

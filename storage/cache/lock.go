@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/storage/cache/internal/link"
+	"github.com/stampede/stampede/storage/cache/internal/tasks"
 )
 
 // A lock is a Redis key that holds its owner's token and has a TTL. Both
@@ -23,34 +26,20 @@ return redis.call('DEL', KEYS[1])`)
 // writer has deleted.
 func (c *core[V]) setIfAbsent(ctx context.Context, key, token string, ttl time.Duration) (bool, error) {
 	cmd := redis.NewBoolCmd(ctx, "set", key, token, "nx", "px", ttl.Milliseconds())
-	err := c.Redis.Process(ctx, sentOnce{cmd})
+	err := c.Redis.Process(ctx, link.SentOnce{Cmder: cmd})
 	return cmd.Val(), err
 }
-
-type sentOnce struct{ redis.Cmder }
-
-func (sentOnce) NoRetry() bool { return true }
 
 // keepLocked renews a lock until stop is called, so that a short TTL suits
 // work of any length.
 func (c *core[V]) keepLocked(ctx context.Context, lockKey, token string) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	go func() {
-		for sleep(ctx, c.LockTTL/3) {
-			// If this fails the lock runs out, and at worst the work is done twice.
-			renewLockScript.Run(ctx, c.Redis, []string{lockKey}, token, c.LockTTL.Milliseconds())
-		}
-	}()
-	return stop
+	return tasks.Repeat(c.LockTTL/3, func() {
+		// If this fails the lock runs out, and at worst the work is done twice.
+		renewLockScript.Run(ctx, c.Redis, []string{lockKey}, token, c.LockTTL.Milliseconds())
+	})
 }
 
 func (c *core[V]) unlock(ctx context.Context, lockKey, token string) {
 	err := unlockScript.Run(context.WithoutCancel(ctx), c.Redis, []string{lockKey}, token).Err()
 	c.warn("a lock stays until it expires", err)
-}
-
-// pollPause is how long a reader who has waited since began sleeps before it
-// looks again: little for quick loads, and never long enough to notice.
-func pollPause(began time.Time) time.Duration {
-	return min(max(time.Since(began)/4, time.Millisecond), 20*time.Millisecond)
 }

@@ -1,9 +1,13 @@
 package cache
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"time"
+
+	"github.com/stampede/stampede/storage/cache/internal/clock"
+	"github.com/stampede/stampede/storage/cache/internal/loads"
 )
 
 // Locked lets one reader in the whole fleet load a missing key, under a Redis
@@ -25,11 +29,12 @@ var lockedProfile = Profile{
 	Cost:           roundTripAndDecode,
 	Guarantees:     OneLoadPerInstance | OneLoadPerFleet | SharedWrites | DurableWrites,
 	tier:           plainRedis,
+	encodes:        true,
 }
 
 type locked[V any] struct {
 	*store[V]
-	flights *flights[V] // one reader per instance contends for the lock
+	flights flights[V] // one reader per instance contends for the lock
 }
 
 func newLocked[V any](c *core[V]) strategy[V] {
@@ -44,14 +49,15 @@ func (l *locked[V]) get(ctx context.Context, key string) answer[V] {
 	case cached != nil:
 		return cached.as(Hit)
 	}
-	return l.flights.do(ctx, key, func(ctx context.Context, _ *flight[V]) answer[V] {
+	return l.flights.do(ctx, key, func(ctx context.Context, _ *fetch[V]) answer[V] {
 		return l.loadOrWait(ctx, key)
 	})
 }
 
 func (l *locked[V]) loadOrWait(ctx context.Context, key string) answer[V] {
 	lockKey, token := l.redisKey(key, 0)+":lock", rand.Text()
-	for began := time.Now(); time.Since(began) < l.Timeout; {
+	var earlier []byte // the header of a result that was there before this reader waited
+	for began := clock.Now(); clock.Now()-began < l.Timeout; {
 		mine, err := l.setIfAbsent(ctx, lockKey, token, l.LockTTL)
 		if err != nil {
 			return l.withoutRedis(ctx, key, err)
@@ -59,14 +65,34 @@ func (l *locked[V]) loadOrWait(ctx context.Context, key string) answer[V] {
 		if mine {
 			defer l.unlock(ctx, lockKey, token)
 			defer l.keepLocked(ctx, lockKey, token)()
-			return l.fillUnlessCached(ctx, key)
+			return l.fillAndHandOver(ctx, key)
 		}
-		if !sleep(ctx, pollPause(began)) {
+		loads.Pass(ctx)
+		if earlier == nil {
+			earlier = []byte{}
+			if found, _ := l.lookupAnyAge(ctx, key); found != nil && found.overdue() > 0 {
+				earlier = found.header()
+			}
+		}
+		if !clock.Sleep(ctx, clock.PollPause(began)) {
 			return failed[V](ErrClosed)
 		}
-		if cached, _ := l.lookup(ctx, key); cached != nil {
-			return cached.as(Waited)
+		if found, _ := l.lookupAnyAge(ctx, key); found != nil && !bytes.Equal(found.header(), earlier) {
+			return found.as(Waited)
 		}
 	}
 	return failed[V](ErrWaitTimeout)
+}
+
+// handOverTime lets every waiting instance take a look.
+const handOverTime = 200 * time.Millisecond
+
+// fillAndHandOver leaves even a result that is not to be cached, such as an
+// absence, for those who wait. Otherwise they would each load it in turn.
+func (l *locked[V]) fillAndHandOver(ctx context.Context, key string) answer[V] {
+	a := l.fillUnlessCached(ctx, key)
+	if a.err == nil && !a.cacheable() {
+		l.warn("a loaded value was not shared", l.set(ctx, key, a.entry, handOverTime, false))
+	}
+	return a
 }

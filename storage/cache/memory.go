@@ -3,6 +3,8 @@ package cache
 import (
 	"context"
 	"time"
+
+	"github.com/stampede/stampede/storage/cache/internal/clock"
 )
 
 // Memory keeps decoded values in this process alone. Nothing is faster.
@@ -26,42 +28,45 @@ var memoryProfile = Profile{
 
 // memory is a local copy of whatever strategy lies below it.
 type memory[V any] struct {
-	*core[V]
-	local    *local[V]
+	*localMemory[V]
 	below    strategy[V]
 	freshFor func(*entry[V]) time.Duration
 }
 
 func newMemory[V any](c *core[V]) strategy[V] {
-	return &memory[V]{core: c, local: newLocal(c), below: newDirect(c), freshFor: (*entry[V]).remaining}
+	c.useLocalMemory()
+	return &memory[V]{localMemory: c.local, below: newDirect(c), freshFor: (*entry[V]).remaining}
+}
+
+func (m *memory[V]) peek(key string, now clock.Instant) *entry[V] {
+	if held := m.localMemory.get(key); held != nil && now < clock.Instant(held.plainUntil.Load()) {
+		return &held.entry
+	}
+	return nil
 }
 
 func (m *memory[V]) get(ctx context.Context, key string) answer[V] {
-	if held := m.fresh(key); held != nil {
-		return held.as(Hit)
-	}
-	return m.local.flights.do(ctx, key, func(ctx context.Context, f *flight[V]) answer[V] {
-		if held := m.fresh(key); held != nil { // the previous fetch has just ended
+	return m.flights.do(ctx, key, func(ctx context.Context, f *fetch[V]) answer[V] {
+		if held := m.peek(key, clock.Now()); held != nil { // The previous fetch has just ended.
 			return held.as(Hit)
 		}
 		a := m.below.get(ctx, key)
-		if m.keeps(a.entry) {
-			m.local.keep(f, m.local.newCopy(key, a.entry, m.freshFor(a.entry)))
+		if a.cacheable() {
+			m.keep(f, key, m.newItem(key, a.entry, m.freshFor(a.entry)))
 		}
 		return a
 	})
 }
 
-func (m *memory[V]) fresh(key string) *localCopy[V] {
-	now := clock()
-	if held := m.local.get(key, now); held != nil && now < held.freshUntil {
-		return held
-	}
-	return nil
+func (m *memory[V]) invalidate(ctx context.Context, keys []string) error {
+	// The layer below comes first, or a reader could bring the old value back up.
+	defer m.forgetEach(keys)
+	return m.below.invalidate(ctx, keys)
 }
 
-func (m *memory[V]) invalidate(ctx context.Context, key string) error {
-	// Below first, or a reader could bring the old value back up.
-	defer m.local.forget(key)
-	return m.below.invalidate(ctx, key)
+func (m *memory[V]) check(ctx context.Context) error {
+	if below, ok := m.below.(checker); ok {
+		return below.check(ctx)
+	}
+	return nil
 }

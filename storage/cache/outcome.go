@@ -1,6 +1,12 @@
 package cache
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/stampede/stampede/storage/cache/internal/flight"
+	"github.com/stampede/stampede/storage/cache/internal/link"
+	"github.com/stampede/stampede/storage/cache/internal/loads"
+)
 
 // Outcome says how a read was answered.
 type Outcome uint8
@@ -29,14 +35,20 @@ var (
 	// the origin does not have.
 	ErrNotFound = errors.New("not found")
 	// ErrOverloaded means that the work was shed to protect the origin.
-	ErrOverloaded = errors.New("overloaded")
+	ErrOverloaded = loads.ErrOverloaded
 	// ErrWaitTimeout means that somebody else's load did not end in time.
 	ErrWaitTimeout = errors.New("waited too long for another load")
 	// ErrUnconfirmed means that a write reached the origin, but caches may
 	// still hold the old value.
 	ErrUnconfirmed = errors.New("committed, but the invalidation is not certain")
 	// ErrClosed means that the cache was closed.
-	ErrClosed = errors.New("cache is closed")
+	ErrClosed = flight.ErrClosed
+	// ErrCycle means that a load reads its own key from the cache, directly or
+	// through other loads.
+	ErrCycle = loads.ErrCycle
+	// ErrUnsuitable means that Redis answers, but lacks or forbids something that
+	// the strategy needs.
+	ErrUnsuitable = link.ErrUnsuitable
 )
 
 // answer is a read's result inside the package. The entry is nil if err is set.
@@ -44,6 +56,7 @@ type answer[V any] struct {
 	*entry[V]
 	outcome Outcome
 	err     error
+	copy    *localCopy[V] // set by a fetch of Coherent
 }
 
 func (e *entry[V]) as(outcome Outcome) answer[V] {
@@ -54,8 +67,16 @@ func failed[V any](err error) answer[V] { return answer[V]{err: err} }
 
 // joined is the answer as a reader who shared it sees it.
 func (a answer[V]) joined() answer[V] {
-	if a.outcome != Hit {
+	if a.outcome != Hit && a.outcome != Stale {
 		a.outcome = Waited
+	}
+	return a
+}
+
+// from gives the reason for a load that this reader made itself.
+func (a answer[V]) from(reason Outcome) answer[V] {
+	if a.outcome == Miss {
+		a.outcome = reason
 	}
 	return a
 }

@@ -2,9 +2,9 @@ package cache
 
 import (
 	"context"
-	"math"
 	"math/rand/v2"
-	"time"
+
+	"github.com/stampede/stampede/storage/cache/expiry"
 )
 
 // Probabilistic is XFetch (Vattani, Chierichetti and Lowenstein, 2015). Each hit
@@ -27,12 +27,7 @@ var probabilisticProfile = Profile{
 	Cost:           roundTripAndDecode,
 	Guarantees:     SharedWrites | DurableWrites,
 	tier:           plainRedis,
-}
-
-// RefreshEarly is XFetch's rule: whether a read should refresh a value that has
-// remaining time to live and took loadTime to load, given a random draw from [0, 1).
-func RefreshEarly(remaining, loadTime time.Duration, beta, draw float64) bool {
-	return -loadTime.Seconds()*beta*math.Log(1-draw) >= remaining.Seconds()
+	encodes:        true,
 }
 
 type probabilistic[V any] struct{ *store[V] }
@@ -44,7 +39,7 @@ func (p *probabilistic[V]) get(ctx context.Context, key string) answer[V] {
 	if err != nil {
 		return p.withoutRedis(ctx, key, err)
 	}
-	if cached != nil && !RefreshEarly(time.Until(cached.expires), cached.loadTime, p.Beta, rand.Float64()) {
+	if cached != nil && !expiry.RefreshEarly(cached.remaining(), cached.loadTime, p.Beta, rand.Float64()) {
 		return cached.as(Hit)
 	}
 	loaded := p.detached(ctx, func(ctx context.Context) answer[V] { return p.fill(ctx, key) })

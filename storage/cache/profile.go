@@ -1,5 +1,7 @@
 package cache
 
+import "time"
+
 // Strategy names one way to cache.
 type Strategy string
 
@@ -19,6 +21,10 @@ type Profile struct {
 
 	Guarantees Guarantee
 	tier       tier
+	// encodes means that values pass through the Codec.
+	encodes bool
+	// defaults, if set, turns on add-ons that the user has left at zero.
+	defaults func(a AddOns, ttl time.Duration) AddOns
 }
 
 // Guarantee is a set of promises.
@@ -34,11 +40,15 @@ const (
 	// instance sees a write.
 	SharedWrites
 	// NoOutdatedReads means that no read sent after a write was acknowledged
-	// returns an older value, whatever loads are in flight or links are cut.
+	// returns an older value, whatever loads are in flight or links are cut, and
+	// even if Redis comes back with older data. A writer that dies leaves no old value.
 	NoOutdatedReads
-	// SurvivesRollback extends NoOutdatedReads to a Redis that comes back with
-	// older data: from a snapshot, or as a promoted replica.
-	SurvivesRollback
+	// Linearizable adds that once any reader has seen a write, no later one sees the older value.
+	Linearizable
+	// BackgroundRefresh means that a key which is read often is reloaded while nobody waits.
+	BackgroundRefresh
+	// GroupInvalidation means that InvalidateTag, Clear and Config.Changes work.
+	GroupInvalidation
 	// StaleIfError means that an expired value is served while the origin fails.
 	StaleIfError
 	// DurableWrites means that an acknowledged write is in the origin.

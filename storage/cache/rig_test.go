@@ -88,7 +88,7 @@ func (r *rig) redisKeys(pattern string) (keys []string) {
 	return keys
 }
 
-func (r *rig) locks() []string { return append(r.redisKeys(":lock"), r.redisKeys(":lease")...) }
+func (r *rig) locks() []string { return append(r.redisKeys(":lock"), r.redisKeys(":guard")...) }
 
 func (r *rig) wantLoads(key string, want int) {
 	r.t.Helper()

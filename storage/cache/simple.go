@@ -21,6 +21,7 @@ var simpleProfile = Profile{
 	Cost:           roundTripAndDecode,
 	Guarantees:     SharedWrites | DurableWrites,
 	tier:           plainRedis,
+	encodes:        true,
 }
 
 type simple[V any] struct{ *store[V] }

@@ -19,11 +19,12 @@ var singleflightProfile = Profile{
 	Cost:           roundTripAndDecode,
 	Guarantees:     OneLoadPerInstance | SharedWrites | DurableWrites,
 	tier:           plainRedis,
+	encodes:        true,
 }
 
 type singleflight[V any] struct {
 	*store[V]
-	flights *flights[V]
+	flights flights[V]
 }
 
 func newSingleflight[V any](c *core[V]) strategy[V] {
@@ -38,12 +39,14 @@ func (s *singleflight[V]) get(ctx context.Context, key string) answer[V] {
 	case cached != nil:
 		return cached.as(Hit)
 	}
-	return s.flights.do(ctx, key, func(ctx context.Context, _ *flight[V]) answer[V] {
+	return s.flights.do(ctx, key, func(ctx context.Context, _ *fetch[V]) answer[V] {
 		return s.fillUnlessCached(ctx, key)
 	})
 }
 
-func (s *singleflight[V]) invalidate(ctx context.Context, key string) error {
-	s.flights.overtake(key)
-	return s.store.invalidate(ctx, key)
+func (s *singleflight[V]) invalidate(ctx context.Context, keys []string) error {
+	for _, key := range keys {
+		s.flights.Forget(key)
+	}
+	return s.store.invalidate(ctx, keys)
 }

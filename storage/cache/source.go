@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 )
 
@@ -10,7 +9,12 @@ import (
 type Source[V any] struct {
 	// Load reads one value, or returns an error that wraps ErrNotFound. It must
 	// see every write that has committed, so it must not read a lagging replica.
+	// Its result is shared, so its context has none of the reader's values: see
+	// Config.LoadContext. It may read from caches, this one too, with that context.
 	Load func(ctx context.Context, key string) (V, error)
+	// LoadMany reads up to 1,000 values in one query, for GetMany and Warm. A key
+	// that it leaves out is absent. The rules for Load apply.
+	LoadMany func(ctx context.Context, keys []string) (map[string]V, error)
 	// Save commits value and returns what is now stored. Put needs it.
 	Save func(ctx context.Context, key string, value V) (V, error)
 	// Delete removes key, and succeeds if it was absent.
@@ -33,22 +37,4 @@ type Write[V any] struct {
 	// Accepted rises with each write to a key. A batch can arrive twice or
 	// late; an origin that stores Accepted can ignore those.
 	Accepted time.Time
-}
-
-// Codec turns values into the bytes that Redis holds, and back.
-type Codec[V any] interface {
-	Encode(value V) ([]byte, error)
-	Decode(data []byte) (V, error)
-}
-
-// JSON is the default Codec. It keeps what encoding/json keeps: exported fields.
-type JSON[V any] struct{}
-
-// Encode implements Codec.
-func (JSON[V]) Encode(value V) ([]byte, error) { return json.Marshal(value) }
-
-// Decode implements Codec.
-func (JSON[V]) Decode(data []byte) (value V, err error) {
-	err = json.Unmarshal(data, &value)
-	return value, err
 }

@@ -4,13 +4,18 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stampede/stampede/storage/cache/internal/link"
 )
 
-// store keeps entries under plain Redis keys. Nothing stops a slow reader from
-// storing a value that a write has since replaced; leases.go is the cure.
+// store keeps entries under plain Redis keys, as a hash with a field for each
+// build of the program. Nothing stops a slow reader from storing a value that a
+// write has since replaced. leases.go is the cure for that.
 type store[V any] struct {
 	*core[V]
 	client redis.UniversalClient
@@ -29,23 +34,33 @@ func newStore[V any](c *core[V]) *store[V] {
 
 // lookup returns nil on a miss, and an error only if Redis failed.
 func (s *store[V]) lookup(ctx context.Context, key string) (*entry[V], error) {
-	data, err := s.client.Get(ctx, s.redisKey(key, rand.IntN(s.copies))).Bytes()
-	if err != nil && !isMiss(err) {
-		return nil, err
+	e, err := s.lookupAnyAge(ctx, key)
+	if e != nil && e.overdue() > 0 { // Another build's value can keep the key alive.
+		return nil, nil
 	}
-	return s.decode(data), nil
+	return e, err
 }
 
-// isMiss counts a key of the wrong type as absent: the next SET repairs it.
-func isMiss(err error) bool {
-	return errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "WRONGTYPE")
+func (s *store[V]) lookupAnyAge(ctx context.Context, key string) (*entry[V], error) {
+	redisKey := s.redisKey(key, rand.IntN(s.copies))
+	// In a pipeline the command passes by a client-side cache, which hears of writes late.
+	pipe := s.client.Pipeline()
+	reply := pipe.HGet(ctx, redisKey, s.build)
+	switch _, err := pipe.Exec(ctx); {
+	case redis.HasErrorPrefix(err, "WRONGTYPE"):
+		return nil, s.client.Del(ctx, redisKey).Err() // This makes room for the next value.
+	case err != nil && !errors.Is(err, redis.Nil):
+		return nil, err
+	}
+	data, _ := reply.Bytes()
+	return s.decode(data), nil
 }
 
 // fill loads key and stores it.
 func (s *store[V]) fill(ctx context.Context, key string) answer[V] {
 	a := s.load(ctx, key)
-	if s.keeps(a.entry) {
-		s.warn("a loaded value was not cached", s.set(ctx, key, a.entry))
+	if a.cacheable() {
+		s.warn("a loaded value was not cached", s.set(ctx, key, a.entry, a.redisTTL(0), false))
 	}
 	return a
 }
@@ -59,27 +74,52 @@ func (s *store[V]) fillUnlessCached(ctx context.Context, key string) answer[V] {
 	return s.fill(ctx, key)
 }
 
-func (s *store[V]) set(ctx context.Context, key string, e *entry[V]) error {
+// set stores every copy of e. After a write, the values of other builds must go.
+func (s *store[V]) set(ctx context.Context, key string, e *entry[V], ttl time.Duration, afterWrite bool) error {
 	data, err := s.encode(e)
 	if err != nil {
 		return err
 	}
-	return s.eachCopy(ctx, key, func(pipe redis.Pipeliner, redisKey string) {
-		pipe.Set(ctx, redisKey, data, min(e.remaining(), s.maxTTL))
-	})
-}
-
-// invalidate deletes rather than sets: deletes give the same result in any order.
-func (s *store[V]) invalidate(ctx context.Context, key string) error {
-	s.clearGutter(ctx, key)
-	return s.eachCopy(ctx, key, func(pipe redis.Pipeliner, redisKey string) { pipe.Del(ctx, redisKey) })
-}
-
-func (s *store[V]) eachCopy(ctx context.Context, key string, queue func(redis.Pipeliner, string)) error {
-	pipe := s.client.Pipeline()
+	var copies errgroup.Group
 	for n := range s.copies {
-		queue(pipe, s.redisKey(key, n))
+		copies.Go(func() error {
+			redisKey, transaction := s.redisKey(key, n), s.client.TxPipeline()
+			if afterWrite {
+				transaction.Del(ctx, redisKey)
+			}
+			transaction.HSet(ctx, redisKey, s.build, data)
+			transaction.PExpire(ctx, redisKey, min(ttl, s.maxTTL))
+			_, err := transaction.Exec(ctx)
+			return err
+		})
 	}
-	_, err := pipe.Exec(ctx)
-	return err
+	return copies.Wait()
+}
+
+// invalidate deletes rather than sets, because deletes give the same result in any order.
+func (s *store[V]) invalidate(ctx context.Context, keys []string) error {
+	s.clearGutter(ctx, keys)
+	for some := range slices.Chunk(keys, max(maxPage/s.copies, 1)) {
+		pipe := s.client.Pipeline()
+		for _, key := range some {
+			for n := range s.copies {
+				pipe.Del(ctx, s.redisKey(key, n))
+			}
+		}
+		if _, err := pipe.Exec(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// check stores a value for a moment, under a name that no key can have.
+func (s *store[V]) check(ctx context.Context) error {
+	transaction, name := s.client.TxPipeline(), s.prefix+"check"
+	transaction.HSet(ctx, name, s.build, "")
+	transaction.PExpire(ctx, name, time.Second)
+	transaction.HGet(ctx, name, s.build)
+	transaction.Del(ctx, name)
+	_, err := transaction.Exec(ctx)
+	return link.Explain(err)
 }

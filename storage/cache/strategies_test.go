@@ -11,6 +11,7 @@ import (
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/cache/expiry"
 )
 
 // embeddedRig is for what sets one strategy apart, which any Redis shows.
@@ -25,7 +26,7 @@ func TestRefreshEarlyHasThePapersChance(t *testing.T) {
 		for _, remaining := range []time.Duration{0, 100 * time.Millisecond, time.Second, time.Minute} {
 			refreshes := 0.0
 			for i := range draws {
-				if cache.RefreshEarly(remaining, loadTime, beta, (float64(i)+0.5)/draws) {
+				if expiry.RefreshEarly(remaining, loadTime, beta, (float64(i)+0.5)/draws) {
 					refreshes++
 				}
 			}

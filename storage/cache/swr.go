@@ -2,7 +2,7 @@ package cache
 
 import (
 	"context"
-	"time"
+	"errors"
 )
 
 // SWR is stale-while-revalidate with stale-if-error, as in RFC 5861. Past its
@@ -24,13 +24,14 @@ var swrProfile = Profile{
 	Staleness:      "never, but served past its TTL",
 	WithoutRedis:   everyReadLoads,
 	Cost:           scriptAndDecode,
-	Guarantees:     leaseGuarantees | StaleIfError | DurableWrites,
+	Guarantees:     leaseGuarantees | StaleIfError | BackgroundRefresh | DurableWrites,
 	tier:           fencedRedis,
+	encodes:        true,
 }
 
 type swr[V any] struct {
 	*leases[V]
-	refreshes *flights[V]
+	refreshes flights[V] // by the entry that they replace
 }
 
 func newSWR[V any](c *core[V]) strategy[V] {
@@ -40,28 +41,31 @@ func newSWR[V any](c *core[V]) strategy[V] {
 }
 
 func (s *swr[V]) get(ctx context.Context, key string) answer[V] {
-	cached := s.leases.get(ctx, key, nil)
+	cached := s.resolve(ctx, request[V]{key: key, maxOverdue: s.grace})
 	if cached.outcome != Hit {
 		return cached
 	}
-	overdue := time.Since(cached.expires)
-	switch {
-	case overdue < 0 || cached.absent:
+	switch overdue := cached.overdue(); {
+	case overdue <= 0 || !cached.mayBeStale():
 		return cached
 	case overdue < s.StaleWhileRevalidate:
-		s.refreshes.start(ctx, key, func(ctx context.Context, _ *flight[V]) answer[V] {
-			fresh := s.leases.get(ctx, key, cached.entry)
-			if fresh.err != nil {
-				s.warn("serving a stale value because its refresh failed", fresh.err)
-				sleep(ctx, retryPause) // or every read would try a failing origin again
-			}
-			return fresh
-		})
+		s.refresh(ctx, key, cached.entry)
 		return cached.as(Stale)
+	case s.coversErrors(cached.entry, overdue):
+		return awaitOrStale(ctx, s.refresh(ctx, key, cached.entry), cached.entry)
 	}
-	fresh := s.leases.get(ctx, key, cached.entry)
-	if fresh.err != nil && overdue < s.StaleIfError {
-		return cached.as(Stale)
-	}
-	return fresh
+	return s.resolve(ctx, request[V]{key: key, old: cached.entry})
+}
+
+// refresh replaces old in the background. Its readers have all just seen old in
+// Redis, so no write has come between the refresh and any of them.
+func (s *swr[V]) refresh(ctx context.Context, key string, old *entry[V]) *fetch[V] {
+	f, _ := s.refreshes.start(ctx, string(old.header())+key, func(ctx context.Context, _ *fetch[V]) answer[V] {
+		fresh := s.resolve(ctx, request[V]{key: key, old: old, backoff: s.backoff(old.overdue())})
+		if !errors.Is(fresh.err, errBackingOff) {
+			s.warn("serving a stale value because its refresh failed", fresh.err)
+		}
+		return fresh
+	})
+	return f
 }

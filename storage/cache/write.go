@@ -4,97 +4,146 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/stampede/stampede/storage/cache/internal/fence"
+	"github.com/stampede/stampede/storage/cache/internal/tasks"
 )
+
+type commitFunc = func(context.Context) error
 
 // Put saves value in the origin, updates the cache as the strategy does, and
 // returns what the origin stored. An error that wraps [ErrUnconfirmed] means
-// that the origin has the value but caches may still hold the old one.
+// that the origin has the value but other instances may still hold the old one.
 //
 // A write that has begun is not cut short by ctx, because a cancelled commit
-// can still succeed. Options.Timeout bounds the commit, and then the invalidation.
+// can still succeed. Options.Timeout bounds each of its steps.
 func (c *Cache[V]) Put(ctx context.Context, key string, value V) (saved V, err error) {
-	if err := c.admit(ctx, c.core.Source.Save != nil, "Save"); err != nil {
+	if err := c.admit(ctx, c.core.Source.Save != nil, "Save", []string{key}); err != nil {
 		return saved, err
 	}
-	if err := c.core.Bloom.add(ctx, key); err != nil {
-		return saved, err
+	if s, ok := c.strategy.(putter[V]); ok {
+		return s.put(ctx, key, value)
 	}
-	if behind, ok := c.strategy.(*writeBehind[V]); ok {
-		return behind.put(ctx, key, value)
-	}
-	saved, err = c.commit(ctx, key, func(ctx context.Context) (V, error) { return c.core.Source.Save(ctx, key, value) })
-	if through, ok := c.strategy.(*writeThrough[V]); ok && err == nil {
-		return saved, c.confirm(ctx, key, func(ctx context.Context, key string) error {
-			return errors.Join(c.core.Bloom.add(ctx, key), through.put(ctx, key, saved))
-		})
-	}
-	return saved, c.afterWrite(ctx, key, err)
+	return c.core.save(ctx, key, value, func(ctx context.Context, commit commitFunc, _ *V) error {
+		return c.update(ctx, []string{key}, commit)
+	})
 }
 
 // Delete removes key from the origin and the cache. It fails as Put does.
 func (c *Cache[V]) Delete(ctx context.Context, key string) error {
-	if err := c.admit(ctx, c.core.Source.Delete != nil, "Delete"); err != nil {
+	if err := c.admit(ctx, c.core.Source.Delete != nil, "Delete", nil); err != nil {
 		return err
 	}
-	if behind, ok := c.strategy.(*writeBehind[V]); ok {
-		return behind.delete(ctx, key)
+	if s, ok := c.strategy.(deleter); ok {
+		return s.delete(ctx, key)
 	}
-	_, err := c.commit(ctx, key, func(ctx context.Context) (none V, err error) { return none, c.core.Source.Delete(ctx, key) })
-	return c.afterWrite(ctx, key, err)
+	return c.update(ctx, []string{key}, func(ctx context.Context) error { return c.core.Source.Delete(ctx, key) })
 }
 
-// Invalidate tells the cache that key changed in the origin. Call it after the
-// commit; when it returns nil the write counts as acknowledged. Otherwise the
-// error wraps [ErrUnconfirmed], and the cache keeps trying in the background.
-func (c *Cache[V]) Invalidate(ctx context.Context, key string) error {
-	return c.confirm(ctx, key, c.invalidate)
+// Update runs commit, the caller's own transaction, as one write to all of
+// keys, with the guarantees of [Cache.Put]. The transaction must have ended when
+// commit returns. It gets the values of ctx, and Options.Timeout as its deadline.
+func (c *Cache[V]) Update(ctx context.Context, keys []string, commit func(context.Context) error) error {
+	keys = distinct(keys)
+	if err := c.admit(ctx, true, "", keys); err != nil {
+		return err
+	}
+	return c.update(ctx, keys, commit)
 }
 
-func (c *Cache[V]) admit(ctx context.Context, supported bool, field string) error {
+// admit refuses a write that cannot succeed. The keys that it may create go
+// into the Bloom filter now, so that no reader is told that they are absent.
+func (c *Cache[V]) admit(ctx context.Context, supported bool, field string, mayCreate []string) error {
 	switch {
 	case !supported:
 		return fmt.Errorf("cache: Source.%s is not set: %w", field, errors.ErrUnsupported)
-	case c.core.tasks.stopped.Load():
+	case c.core.tasks.Stopped():
 		return ErrClosed
+	case ctx.Err() != nil:
+		return ctx.Err()
 	}
-	return ctx.Err()
+	return c.core.Bloom.add(ctx, mayCreate)
 }
 
-// commit runs a write to the origin. One that outlasts its timeout may still
-// succeed, after its caller has invalidated and left, so it invalidates again.
-func (c *Cache[V]) commit(ctx context.Context, key string, write func(context.Context) (V, error)) (V, error) {
-	return guarded(context.WithoutCancel(ctx), c.core.Timeout, func(ctx context.Context) (V, error) {
-		defer func() {
-			if ctx.Err() != nil {
-				c.core.warn("a late write was not invalidated", c.Invalidate(ctx, key))
-			}
-		}()
-		return write(ctx)
-	})
-}
-
-// afterWrite invalidates even if the write failed: a commit whose answer was
-// lost looks the same as one that never happened.
-func (c *Cache[V]) afterWrite(ctx context.Context, key string, writeErr error) error {
-	invalidateErr := c.Invalidate(ctx, key)
-	if writeErr != nil {
-		return writeErr
+func (c *Cache[V]) update(ctx context.Context, keys []string, commit commitFunc) error {
+	ctx = context.WithoutCancel(ctx)
+	if s, ok := c.strategy.(updater); ok {
+		return s.update(ctx, keys, commit)
 	}
-	return invalidateErr
+	invalidate := func(ctx context.Context) error { return c.strategy.invalidate(ctx, keys) }
+	return c.core.commitThen(ctx, keys, commit, invalidate, invalidate)
 }
 
-func (c *Cache[V]) invalidate(ctx context.Context, key string) error {
-	// The filter first, or a reader could cache "absent" after the invalidation.
-	return errors.Join(c.core.Bloom.add(ctx, key), c.strategy.invalidate(ctx, key))
+// save runs Source.Save as the commit of write, and returns what it stored.
+// The pointer that write is given holds that too, once the commit has succeeded.
+func (c *core[V]) save(ctx context.Context, key string, value V, write func(context.Context, commitFunc, *V) error) (none V, err error) {
+	var saved V
+	err = write(context.WithoutCancel(ctx), func(ctx context.Context) (err error) {
+		saved, err = c.Source.Save(ctx, key, value)
+		return err
+	}, &saved)
+	if err != nil && !errors.Is(err, ErrUnconfirmed) {
+		return none, err // The commit may still be running, and may write to saved.
+	}
+	return saved, err
 }
 
-// confirm brings the caches up to date with a commit, or else leaves key to repairs.
-func (c *Cache[V]) confirm(ctx context.Context, key string, update func(ctx context.Context, key string) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.core.Timeout)
+// commit runs a write to the origin. If that outlasts the timeout it is
+// abandoned, and late runs when it ends, since it may still have succeeded.
+func (c *core[V]) commit(ctx context.Context, write commitFunc, late func(error)) (abandoned bool, err error) {
+	_, abandoned, err = tasks.GuardedOrLate(ctx, c.Timeout, func(ctx context.Context) (struct{}, error) { return struct{}{}, write(ctx) }, late)
+	return abandoned, err
+}
+
+// commitThen is the naive write: commit, and then bring the cache up to date.
+// A failed commit is followed by invalidate, because one whose answer was lost
+// looks the same as one that never happened.
+func (c *core[V]) commitThen(ctx context.Context, keys []string, commit commitFunc, onSuccess, invalidate func(context.Context) error) error {
+	_, err := c.commit(ctx, commit, func(error) { c.warn("a late write was not invalidated", c.confirm(ctx, keys, invalidate)) })
+	if err != nil {
+		c.warn("a failed write was not invalidated", c.confirm(ctx, keys, invalidate))
+		return err
+	}
+	return c.confirm(ctx, keys, onSuccess)
+}
+
+// confirm brings the caches up to date with a commit, or else leaves the keys to be repaired.
+func (c *core[V]) confirm(ctx context.Context, keys []string, update func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Timeout)
 	defer cancel()
-	if err := update(ctx, key); err != nil {
-		c.repairs.add(key)
-		return fmt.Errorf("%w: %w", ErrUnconfirmed, err)
+	// The filter comes first, or a reader could cache "absent" after the invalidation.
+	if err := errors.Join(c.Bloom.add(ctx, keys), update(ctx)); err != nil {
+		c.owe(keys)
+		return unconfirmed(err)
 	}
 	return nil
+}
+
+// owe leaves keys to be repaired. Until then this instance reads them from the origin.
+func (c *core[V]) owe(keys []string) {
+	c.dirty.add(keys)
+	c.local.forgetEach(keys)
+}
+
+func unconfirmed(cause error) error { return fmt.Errorf("%w: %w", ErrUnconfirmed, cause) }
+
+// repair makes up for failed invalidations: of keys, or with nil of everything.
+func (c *Cache[V]) repair(ctx context.Context, keys []string) (err error) {
+	defer func() { c.core.warn("an invalidation is still owed", err) }()
+	if keys != nil {
+		return errors.Join(c.core.Bloom.add(ctx, keys), c.strategy.invalidate(ctx, keys))
+	}
+	if err := c.core.Bloom.discard(ctx); err != nil {
+		return err
+	}
+	if s, ok := c.strategy.(grouper); ok {
+		return s.clear(ctx)
+	}
+	if c.core.link != nil {
+		err = fence.Scan(ctx, c.core.link, c.core.prefix, func(keys []string) error { return c.strategy.invalidate(ctx, keys) })
+	}
+	if c.core.local != nil {
+		c.core.local.ForgetAll()
+	}
+	return err
 }

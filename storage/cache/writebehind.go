@@ -2,6 +2,8 @@ package cache
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/moby/locker"
 )
@@ -26,6 +28,7 @@ var writeBehindProfile = Profile{
 	Cost:           "two round trips and a decode per hit",
 	Guarantees:     OneLoadPerInstance | OneLoadPerFleet | SharedWrites,
 	tier:           fencedRedis,
+	encodes:        true,
 }
 
 type writeBehind[V any] struct {
@@ -36,7 +39,7 @@ type writeBehind[V any] struct {
 
 func newWriteBehind[V any](c *core[V]) strategy[V] {
 	w := &writeBehind[V]{leases: newLeases(c), queue: newWriteQueue(c)}
-	c.tasks.start(context.Background(), w.flushRegularly)
+	c.tasks.Start(context.Background(), w.flushRegularly)
 	return w
 }
 
@@ -48,12 +51,12 @@ func (w *writeBehind[V]) get(ctx context.Context, key string) answer[V] {
 	case queued != nil:
 		return queued.as(Hit)
 	}
-	return w.leases.get(ctx, key, nil)
+	return w.resolve(ctx, request[V]{key: key})
 }
 
 func (w *writeBehind[V]) put(ctx context.Context, key string, value V) (merged V, err error) {
 	if w.Source.Merge == nil {
-		_, err := w.queue.add(ctx, key, w.newEntry(value, false, 0), anyState)
+		_, err := w.queue.add(ctx, key, w.newEntry(key, value, false, 0), anyState)
 		return value, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
@@ -68,14 +71,14 @@ func (w *writeBehind[V]) put(ctx context.Context, key string, value V) (merged V
 			return merged, err
 		}
 		if current == nil {
-			stored := w.leases.get(ctx, key, nil)
+			stored := w.resolve(ctx, request[V]{key: key})
 			if stored.err != nil {
 				return merged, stored.err
 			}
 			current = stored.entry
 		}
 		merged = w.Source.Merge(current.value, !current.absent, value)
-		if added, err := w.queue.add(ctx, key, w.newEntry(merged, false, 0), seen); added || err != nil {
+		if added, err := w.queue.add(ctx, key, w.newEntry(key, merged, false, 0), seen); added || err != nil {
 			return merged, err
 		}
 	}
@@ -84,4 +87,8 @@ func (w *writeBehind[V]) put(ctx context.Context, key string, value V) (merged V
 func (w *writeBehind[V]) delete(ctx context.Context, key string) error {
 	_, err := w.queue.add(ctx, key, &entry[V]{absent: true}, anyState)
 	return err
+}
+
+func (w *writeBehind[V]) update(context.Context, []string, commitFunc) error {
+	return fmt.Errorf("cache: %s cannot run Update, because a queued write would later overwrite the transaction: %w", WriteBehind, errors.ErrUnsupported)
 }

@@ -10,6 +10,9 @@ import (
 	"slices"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/storage/cache/internal/clock"
+	"github.com/stampede/stampede/storage/cache/internal/tasks"
 )
 
 const (
@@ -23,7 +26,7 @@ var errFlushBusy = errors.New("another instance is flushing")
 
 // flushRegularly runs on every instance, so it also saves what a dead one accepted.
 func (w *writeBehind[V]) flushRegularly(ctx context.Context) {
-	for sleep(ctx, w.FlushEvery) {
+	for clock.Sleep(ctx, w.FlushEvery) {
 		if err := w.flush(ctx); !errors.Is(err, errFlushBusy) {
 			w.warn("accepted writes still wait in Redis", err)
 		}
@@ -37,7 +40,7 @@ func (w *writeBehind[V]) close(ctx context.Context) error {
 		if err == nil || !w.queue.owing.Load() {
 			return nil
 		}
-		if !sleep(ctx, retryPause) {
+		if !clock.Sleep(ctx, retryPause) {
 			return fmt.Errorf("accepted writes still wait in Redis, for the next instance to flush: %w", err)
 		}
 	}
@@ -70,7 +73,7 @@ func (w *writeBehind[V]) flush(ctx context.Context) (err error) {
 		writes, next, scanErr := w.queue.scan(ctx, cursor, flushBatchSize)
 		err = cmp.Or(err, scanErr)
 		for batch := range slices.Chunk(writes, flushBatchSize) {
-			saved, saveErr := w.save(ctx, batch)
+			saved, saveErr := w.saveBatch(ctx, batch)
 			err = cmp.Or(err, saveErr, w.dequeue(ctx, saved))
 			if len(saved) == 0 {
 				return err
@@ -82,15 +85,15 @@ func (w *writeBehind[V]) flush(ctx context.Context) (err error) {
 	}
 }
 
-// save returns the writes that reached the origin. If the batch fails it tries
+// saveBatch returns the writes that reached the origin. If the batch fails it tries
 // them singly, in random order, so that one bad write cannot hold up the rest.
-func (w *writeBehind[V]) save(ctx context.Context, batch []Write[V]) (saved []Write[V], err error) {
-	if w.Source.SaveBatch != nil && len(batch) > 1 && w.commit(ctx, batch) == nil {
+func (w *writeBehind[V]) saveBatch(ctx context.Context, batch []Write[V]) (saved []Write[V], err error) {
+	if w.Source.SaveBatch != nil && len(batch) > 1 && w.commitWrites(ctx, batch) == nil {
 		return batch, nil
 	}
 	refusals := 0
 	for _, i := range mathrand.Perm(len(batch)) {
-		if failure := w.commit(ctx, batch[i:i+1]); failure == nil {
+		if failure := w.commitWrites(ctx, batch[i:i+1]); failure == nil {
 			saved = append(saved, batch[i])
 		} else if err, refusals = failure, refusals+1; refusals == maxRefusals {
 			break
@@ -99,9 +102,9 @@ func (w *writeBehind[V]) save(ctx context.Context, batch []Write[V]) (saved []Wr
 	return saved, err
 }
 
-// commit takes one write at a time if the Source has no SaveBatch.
-func (w *writeBehind[V]) commit(ctx context.Context, writes []Write[V]) error {
-	_, err := guarded(ctx, w.Timeout, func(ctx context.Context) (none V, err error) {
+// commitWrites takes one write at a time if the Source has no SaveBatch.
+func (w *writeBehind[V]) commitWrites(ctx context.Context, writes []Write[V]) error {
+	_, err := tasks.Guarded(ctx, w.Timeout, func(ctx context.Context) (none V, err error) {
 		switch first := writes[0]; {
 		case w.Source.SaveBatch != nil:
 			return none, w.Source.SaveBatch(ctx, writes)
@@ -120,7 +123,7 @@ func (w *writeBehind[V]) dequeue(ctx context.Context, saved []Write[V]) error {
 		return nil
 	}
 	for _, write := range saved {
-		if err := errors.Join(w.Bloom.add(ctx, write.Key), w.invalidate(ctx, write.Key)); err != nil {
+		if err := errors.Join(w.Bloom.add(ctx, []string{write.Key}), w.invalidate(ctx, []string{write.Key})); err != nil {
 			return err
 		}
 	}

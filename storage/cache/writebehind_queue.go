@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/stampede/stampede/storage/cache/internal/link"
 )
 
 // writeQueue is one Redis hash from key to that key's latest accepted write: a
@@ -79,7 +81,7 @@ func (q *writeQueue[V]) add(ctx context.Context, key string, e *entry[V], expect
 		return false, err
 	}
 	cmd := redis.NewStringCmd(ctx, "eval", addLua, 2, q.hash, q.flushes, key, expected, data, maxQueued)
-	err = q.Redis.Process(ctx, sentOnce{cmd})
+	err = q.Redis.Process(ctx, link.SentOnce{Cmder: cmd})
 	reply := cmd.Val()
 	switch {
 	case err != nil:

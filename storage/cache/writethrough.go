@@ -20,6 +20,7 @@ var writeThroughProfile = Profile{
 	Cost:           roundTripAndDecode + "; an encode per write",
 	Guarantees:     OneLoadPerInstance | SharedWrites | DurableWrites,
 	tier:           plainRedis,
+	encodes:        true,
 }
 
 type writeThrough[V any] struct{ singleflight[V] }
@@ -28,9 +29,17 @@ func newWriteThrough[V any](c *core[V]) strategy[V] {
 	return &writeThrough[V]{singleflight[V]{newStore(c), newFlights[V](c.tasks)}}
 }
 
-// put runs after the origin has committed saved.
-func (w *writeThrough[V]) put(ctx context.Context, key string, saved V) error {
-	w.flights.overtake(key)
-	w.clearGutter(ctx, key)
-	return w.set(ctx, key, w.newEntry(saved, false, 0))
+func (w *writeThrough[V]) put(ctx context.Context, key string, value V) (V, error) {
+	keys := []string{key}
+	invalidate := func(ctx context.Context) error { return w.invalidate(ctx, keys) }
+	return w.save(ctx, key, value, func(ctx context.Context, commit commitFunc, saved *V) error {
+		return w.commitThen(ctx, keys, commit, func(ctx context.Context) error {
+			w.flights.Forget(key)
+			w.clearGutter(ctx, keys)
+			if e := w.newEntry(key, *saved, false, 0); e.cacheable() && w.set(ctx, key, e, e.redisTTL(0), true) == nil {
+				return nil
+			}
+			return invalidate(ctx) // The new value cannot be cached, so the old one must go.
+		}, invalidate)
+	})
 }

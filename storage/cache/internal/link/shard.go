@@ -1,0 +1,72 @@
+package link
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stampede/stampede/storage/cache/internal/batch"
+	"github.com/stampede/stampede/storage/cache/internal/clock"
+)
+
+// shard is one place where keys live. Over time different servers may fill it.
+type shard struct {
+	link           *Link
+	normal, urgent batch.Queue[*Call]
+	// severalSlots means that one script may touch keys of different cluster slots.
+	severalSlots atomic.Bool
+
+	mu       sync.Mutex
+	trusted  string // the name of the last server that was known to have settled
+	newcomer string // the name of a server that is settling, if there is one
+	since    clock.Instant
+}
+
+func newShard(l *Link, severalSlots bool) *shard {
+	s := &shard{link: l}
+	s.severalSlots.Store(severalSlots)
+	s.normal.Send, s.urgent.Send = s.send, s.send
+	return s
+}
+
+func (s *shard) run(ctx context.Context, script *Script, calls []*Call) error {
+	for _, call := range calls {
+		call.script = script
+	}
+	queue := &s.normal
+	if script.Urgent {
+		queue = &s.urgent
+	}
+	if err := queue.Do(ctx, calls...); err != nil {
+		return err
+	}
+	for _, call := range calls {
+		if call.err != nil {
+			return call.err
+		}
+	}
+	return nil
+}
+
+// trustedServer names the server on which scripts may store.
+func (s *shard) trustedServer() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.newcomer != "" && clock.Now()-s.since >= time.Duration(s.link.settleTime.Load()) {
+		s.trusted, s.newcomer = s.newcomer, ""
+	}
+	return s.trusted
+}
+
+// saw records which server answered.
+func (s *shard) saw(server Server) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case !server.Settling:
+		s.trusted, s.newcomer = server.Name, ""
+	case server.Name != s.newcomer && server.Name != s.trusted:
+		s.newcomer, s.since = server.Name, clock.Now()
+	}
+}

@@ -1,0 +1,184 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// maxTripBytes keeps a trip of large values well within a command's timeout.
+const maxTripBytes = 4 << 20
+
+// eval is one run of a script, for one or more calls.
+type eval struct {
+	script *Script
+	calls  []*Call
+	cmd    *redis.Cmd
+}
+
+// send answers a batch of calls, in one round trip unless the batch is huge.
+func (s *shard) send(ctx context.Context, calls []*Call) {
+	distinct, repeats := withoutRepeats(calls)
+	for len(distinct) > 0 {
+		n := fitting(distinct)
+		s.trip(ctx, distinct[:n])
+		distinct = distinct[n:]
+	}
+	for _, r := range repeats {
+		r.call.Reply, r.call.Server, r.call.err, r.call.Repeated = r.of.Reply, r.of.Server, r.of.err, true
+	}
+}
+
+type repeat struct{ call, of *Call }
+
+// withoutRepeats sets aside the calls that can share the reply to another.
+func withoutRepeats(calls []*Call) (distinct []*Call, repeats []repeat) {
+	if len(calls) == 1 || !slices.ContainsFunc(calls, func(c *Call) bool { return c.script.Idempotent }) {
+		return calls, nil
+	}
+	byKey := map[string]*Call{}
+	for _, call := range calls {
+		if first := byKey[call.Keys[0]]; first != nil && first.script == call.script {
+			repeats = append(repeats, repeat{call, first})
+			continue
+		}
+		if call.script.Idempotent {
+			byKey[call.Keys[0]] = call
+		}
+		distinct = append(distinct, call)
+	}
+	return distinct, repeats
+}
+
+// fitting is how many of the calls go into the next trip.
+func fitting(calls []*Call) (n int) {
+	for size := 0; n < min(len(calls), 2*maxCalls) && size < maxTripBytes; n++ {
+		for _, arg := range calls[n].Args {
+			if data, ok := arg.([]byte); ok {
+				size += len(data)
+			}
+		}
+	}
+	return n
+}
+
+func (s *shard) trip(ctx context.Context, calls []*Call) {
+	evals := s.group(calls)
+	s.execute(ctx, evals, false)
+
+	// Redis runs nothing of a script that it lacks or whose keys it refuses, so
+	// those calls can be sent again.
+	var unknown []*eval
+	for _, e := range evals {
+		switch err := e.cmd.Err(); {
+		case redis.HasErrorPrefix(err, "NOSCRIPT"):
+			unknown = append(unknown, e)
+		case redis.HasErrorPrefix(err, "CROSSSLOT") && len(e.calls) > 1:
+			s.severalSlots.Store(false) // The client takes a Cluster node for a standalone server.
+			s.trip(ctx, e.calls)
+		default:
+			s.deliver(e)
+		}
+	}
+	if len(unknown) > 0 {
+		s.execute(ctx, unknown, true)
+		for _, e := range unknown {
+			s.deliver(e)
+		}
+	}
+}
+
+// group puts the calls of one script together, where the server allows it.
+func (s *shard) group(calls []*Call) (evals []*eval) {
+	together := s.severalSlots.Load()
+	for _, call := range calls {
+		i := -1
+		if together {
+			i = slices.IndexFunc(evals, func(e *eval) bool { return e.script == call.script })
+		}
+		if i < 0 {
+			i, evals = len(evals), append(evals, &eval{script: call.script})
+		}
+		evals[i].calls = append(evals[i].calls, call)
+	}
+	return evals
+}
+
+// execute sends the evals. Each command keeps its own error.
+func (s *shard) execute(ctx context.Context, evals []*eval, withSource bool) {
+	trusted := s.trustedServer()
+	for _, e := range evals {
+		e.cmd = e.command(ctx, trusted, withSource)
+	}
+	if len(evals) == 1 {
+		if err := s.link.client.Process(ctx, SentOnce{evals[0].cmd}); err != nil {
+			evals[0].cmd.SetErr(err)
+		}
+		return
+	}
+	pipe := s.link.client.Pipeline()
+	for _, e := range evals {
+		_ = pipe.Process(ctx, SentOnce{e.cmd}) // This only queues it.
+	}
+	_, _ = pipe.Exec(ctx)
+}
+
+func (e *eval) command(ctx context.Context, trusted string, withSource bool) *redis.Cmd {
+	keys, args := len(e.calls[0].Keys)*len(e.calls), len(e.calls[0].Args)*len(e.calls)
+	words := append(make([]any, 0, 6+keys+args), "evalsha", e.script.hash, keys)
+	if withSource {
+		words[0], words[1] = "eval", e.script.source
+	}
+	for _, call := range e.calls {
+		for i := range call.Keys {
+			words = append(words, &call.Keys[i]) // A pointer goes into an interface with no allocation.
+		}
+	}
+	words[3] = e.calls[0].Keys[0] // Sharded clients route by this word, and expect a plain string.
+	words = append(words, trusted, Nonce(), len(e.calls))
+	for _, call := range e.calls {
+		words = append(words, call.Args...)
+	}
+	cmd := redis.NewCmd(ctx, words...)
+	cmd.SetFirstKeyPos(3)
+	return cmd
+}
+
+// deliver hands each call its part of the reply that server.lua's `each` made.
+func (s *shard) deliver(e *eval) {
+	const header = 3
+	replies, err := e.cmd.Slice()
+	if err == nil && len(replies) != header+len(e.calls) {
+		err = errors.New("a script gave too few replies")
+	}
+	if err != nil {
+		for _, call := range e.calls {
+			call.err = Explain(err)
+		}
+		return
+	}
+	server := Server{Settling: replies[1] == int64(1)}
+	server.Name, _ = replies[0].(string)
+	server.Millis, _ = replies[2].(int64)
+	s.saw(server)
+	for i, call := range e.calls {
+		call.Reply, call.Server = replies[header+i], server
+		if failure, failed := strings.CutPrefix(call.Text(), "!"); failed {
+			call.err = errors.New(failure)
+		}
+	}
+}
+
+// Nonce returns letters and digits that no other call will return.
+func Nonce() string { return strconv.FormatUint(rand.Uint64(), 36) }
+
+// SentOnce is a command that go-redis does not retry.
+type SentOnce struct{ redis.Cmder }
+
+// NoRetry implements redis.Cmder.
+func (SentOnce) NoRetry() bool { return true }
