@@ -18,7 +18,7 @@ type metrics struct {
 	reads    *prometheus.CounterVec
 }
 
-// readCounters returns one strategy's counters, so that they are looked up once and not on
+// readCounters holds one strategy's counters, so that they are looked up once and not on
 // every read.
 type readCounters struct {
 	byOutcome [len(answers)]prometheus.Counter
