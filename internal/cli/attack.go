@@ -28,6 +28,7 @@ type attackCmd struct {
 	Out        string   `placeholder:"DIR" help:"A new or empty folder for the results. Default: results/<timestamp>."`
 
 	Workload  run.Workload `embed:"" group:"Workload"`
+	Replay    replayFlags  `embed:"" group:"Real traffic"`
 	Addresses backendFlags `embed:"" group:"Backends"`
 	Settings  run.Settings `embed:"" group:"Caches"`
 }
@@ -41,6 +42,10 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 		return err
 	}
 	defer out.discardIfUnused()
+	defer func() { err = errors.Join(err, c.Replay.close()) }()
+	if err := c.Replay.open(ctx, typedFlags(flags), &c.Workload); err != nil {
+		return err
+	}
 
 	site, err := c.openSite(ctx, flags)
 	if err != nil {
@@ -56,6 +61,7 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 		fmt.Printf("Loading %s: %s.\n", run.RedactURL(c.URL), outsideWorkload(plans[0].Workload))
 	} else {
 		fmt.Printf("Loading %s on %s.\nEach strategy gets %s; %s.\n", chart.Count(int64(len(site.targets)), "target"), site.environment, plans[0].Workload, c.Settings)
+		c.Replay.explainSpeed(c.Settings)
 	}
 
 	for i := range plans {

@@ -145,7 +145,7 @@ func (c *attackCmd) plans(site site) (plans []attack.Plan, err error) {
 	}
 	for _, strategy := range strategies {
 		target := attack.NewStrategy(attack.Setup{Strategy: strategy, Settings: c.Settings, Instances: site.targets})
-		plans = append(plans, attack.Plan{Name: string(strategy), Target: target, Workload: c.Workload})
+		plans = append(plans, attack.Plan{Name: string(strategy), Target: target, Workload: c.Workload, Traffic: c.Replay.source()})
 	}
 	return plans, err
 }
@@ -171,5 +171,5 @@ func (c *attackCmd) command() string {
 	if c.OneAtATime {
 		words = append(words, "--one-at-a-time")
 	}
-	return attack.Command(append(words, c.Workload.Flags()...)...)
+	return attack.Command(append(words, c.Replay.workloadWords(c.Workload)...)...)
 }

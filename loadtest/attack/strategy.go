@@ -72,7 +72,7 @@ func (s *Strategy) Open(ctx context.Context, workload run.Workload) error {
 	}
 	s.duration = workload.Duration
 	s.client = sandbox.NewClient(s.setup.Instances, sandbox.Spec{
-		ID: catalog.NewScopeName(), Strategy: s.setup.Strategy, Settings: settings, WarmFrom: traffic.FirstID(workload), NoGutter: s.setup.NoGutter,
+		ID: catalog.NewScopeName(), Strategy: s.setup.Strategy, Settings: settings, WarmFrom: traffic.FirstID(workload), Keys: workload.Keys, NoGutter: s.setup.NoGutter,
 		Proxied: s.setup.Proxied || slices.ContainsFunc(s.setup.Faults, func(f Fault) bool { return f.Begin.Redis != nil }),
 	})
 	ctx, cancel := context.WithTimeout(ctx, settings.Timeout()+time.Duration(settings.Warm)*(settings.LoadTime+time.Millisecond))

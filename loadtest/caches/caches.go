@@ -46,9 +46,18 @@ func addOns(s run.Settings) cache.AddOns {
 	return cache.AddOns{Jitter: s.Jitter, NegativeTTL: s.NegativeTTL, Copies: s.Copies, OriginLimit: s.OriginLimit}
 }
 
+const maxBloomItems = 1_000_000
+
 // NewBloom builds a filter of the catalogue's ids, on config's Redis and under its name.
-func NewBloom(ctx context.Context, b *storage.Backends, config cache.Config[*catalog.Item]) (*cache.Bloom, error) {
-	filter := cache.NewBloom(config.Redis, config.Name, bloomCapacity, b.Catalog.Keys)
+// It also has the extra items of a test that asks for smallItems.
+func NewBloom(ctx context.Context, b *storage.Backends, config cache.Config[*catalog.Item], smallItems int) (*cache.Bloom, error) {
+	if smallItems > maxBloomItems {
+		return nil, fmt.Errorf("--bloom takes up to %d keys, not %d", maxBloomItems, smallItems)
+	}
+	filter := cache.NewBloom(config.Redis, config.Name, bloomCapacity+uint(max(smallItems-catalog.SmallItems, 0)), func(ctx context.Context) ([]string, error) {
+		seeded, err := b.Catalog.Keys(ctx)
+		return append(seeded, catalog.ExtraKeys(smallItems)...), err
+	})
 	if err := filter.Build(ctx); err != nil {
 		return nil, fmt.Errorf("--bloom: %w", err)
 	}
@@ -73,7 +82,7 @@ func Open(ctx context.Context, b *storage.Backends, settings run.Settings) (_ *S
 	for _, profile := range cache.Profiles() {
 		config := Config(b, profile.Strategy, settings, b.Catalog.Shared())
 		if settings.Bloom && set.bloom == nil {
-			if set.bloom, err = NewBloom(ctx, b, config); err != nil {
+			if set.bloom, err = NewBloom(ctx, b, config, catalog.SmallItems); err != nil {
 				return nil, err
 			}
 		}

@@ -67,7 +67,7 @@ func countHidden(ctx context.Context, t *trial) (err error) {
 	})
 	var instances [2]*storage.ItemCache
 	for i := range instances {
-		if r.config.Bloom, err = caches.NewBloom(ctx, t.Backends, r.config); err != nil {
+		if r.config.Bloom, err = caches.NewBloom(ctx, t.Backends, r.config, catalog.SmallItems); err != nil {
 			return err
 		}
 		t.atEnd(r.config.Bloom.Close)

@@ -15,7 +15,7 @@ type Workload struct {
 	Clients  int           `json:"clients,omitempty" min:"0" max:"10000" help:"Instead of a rate, this many clients that each wait for their answer."`
 	Duration time.Duration `json:"duration_ns" default:"30s" above:"0" max:"6h" help:"How long to send."`
 
-	Keys          int     `json:"keys" default:"1" help:"How many items to ask for."`
+	Keys          int     `json:"keys" default:"1" help:"How many items to ask for, up to a million."`
 	Zipf          float64 `json:"zipf,omitempty" min:"0" max:"10" help:"Skew of their popularity: 0 is uniform, 1 is typical of the web."`
 	Writes        float64 `json:"writes,omitempty" min:"0" max:"1" type:"share" help:"Share of requests that write, such as 0.01 or 1%."`
 	Large         bool    `json:"large,omitempty" help:"Use the 250 KB items."`
@@ -23,6 +23,9 @@ type Workload struct {
 	AbsentKeys    int     `json:"absent_keys,omitempty" min:"0" help:"How many such ids there are. Default: each one is new."`
 	OutsideWrites float64 `json:"outside_writes,omitempty" min:"0" max:"1" type:"share" help:"Share of requests that change a row in SQL, past every cache."`
 	Seed          uint64  `json:"seed" default:"1" help:"Seed of the workload."`
+
+	// Replay says that the requests came from a log, and the other fields only describe it.
+	Replay bool `json:"replay,omitempty" kong:"-"`
 }
 
 // DefaultWorkload is the first article's load.
@@ -52,6 +55,8 @@ func (w Workload) String() string {
 		size = "large"
 	}
 	switch {
+	case w.Replay:
+		parts = append(parts, fmt.Sprintf("a log replayed over %d %s items", w.Keys, size))
 	case w.Keys == 1:
 		parts = append(parts, "one "+size+" item")
 	case w.Keys > 1 && w.Zipf > 0:

@@ -44,6 +44,8 @@ type Spec struct {
 	Settings run.Settings   `json:"settings"`
 	// WarmFrom is the first id that Settings.Warm loads.
 	WarmFrom int64 `json:"warm_from,omitempty"`
+	// Keys is how many items the test asks for, which a Bloom filter must know.
+	Keys int `json:"keys,omitempty"`
 	// Proxied puts a proxy before Redis, which Control.Redis needs.
 	Proxied bool `json:"proxied,omitempty"`
 	// NoGutter leaves out the service's gutter, if it has one.

@@ -52,7 +52,7 @@ func (s *sandbox) open(ctx context.Context) error {
 	}
 	if s.spec.Settings.Bloom {
 		var err error
-		if s.bloom, err = caches.NewBloom(ctx, s.backends, s.config(s.spec.Settings)); err != nil {
+		if s.bloom, err = caches.NewBloom(ctx, s.backends, s.config(s.spec.Settings), s.spec.Keys); err != nil {
 			return err
 		}
 	}

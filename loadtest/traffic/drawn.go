@@ -3,7 +3,6 @@ package traffic
 import (
 	"math"
 	"math/rand/v2"
-	"sort"
 	"sync"
 	"time"
 
@@ -18,21 +17,15 @@ type Drawn struct {
 	mu          sync.Mutex
 	workload    run.Workload
 	random      *rand.Rand
-	popularity  []float64 // the sum of the weights of the items up to each rank
-	nextDue     float64   // in nanoseconds, with the fraction kept so that the rate does not drift
+	popularity  *zipf
+	nextDue     float64 // in nanoseconds, with the fraction kept so that the rate does not drift
 	reads       int64
 	outsideNext bool
 }
 
 // Draw returns the requests of a workload that has passed Check.
 func Draw(w run.Workload) *Drawn {
-	d := &Drawn{workload: w, random: rand.New(rand.NewPCG(w.Seed, 0))}
-	total := 0.0
-	for rank := 1; rank <= w.Keys; rank++ {
-		total += math.Pow(float64(rank), -w.Zipf)
-		d.popularity = append(d.popularity, total)
-	}
-	return d
+	return &Drawn{workload: w, random: rand.New(rand.NewPCG(w.Seed, 0)), popularity: newZipf(w.Keys, w.Zipf)}
 }
 
 // Next implements Source.
@@ -40,8 +33,8 @@ func (d *Drawn) Next() (Request, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	w := &d.workload
-	rank := sort.SearchFloat64s(d.popularity, d.random.Float64()*d.popularity[w.Keys-1])
-	request := Request{Due: time.Duration(min(d.nextDue+0.5, float64(run.MaxDuration))), ID: FirstID(*w) + int64(rank)}
+	rank := d.popularity.rank(d.random.Float64())
+	request := Request{Due: time.Duration(min(d.nextDue+0.5, float64(run.MaxDuration))), ID: itemID(*w, rank)}
 	if w.Clients == 0 {
 		d.nextDue += float64(time.Second) / w.Rate
 	}

@@ -39,16 +39,19 @@ type Source interface {
 // MaxRate is the most requests a second that a workload may ask for.
 const MaxRate = 1_000_000
 
+// MaxKeys is the most items that requests are drawn from. A log may have more.
+const MaxKeys = 1_000_000
+
 // Check names the first value of the workload that is out of range.
 func Check(w run.Workload) error {
-	items, size := catalog.SmallItems, "small"
+	items, size := MaxKeys, "small"
 	if w.Large {
 		items, size = catalog.LargeItems, "large"
 	}
 	switch {
 	case w.Clients == 0 && !(w.Rate > 0 && w.Rate <= MaxRate):
 		return fmt.Errorf("--rate must be above 0 and at most %d a second, not %v", MaxRate, w.Rate)
-	case w.Keys < 1 || w.Keys > items:
+	case !w.Replay && (w.Keys < 1 || w.Keys > items):
 		return fmt.Errorf("--keys must be between 1 and %d, the number of %s items, not %d", items, size, w.Keys)
 	case w.Writes > 0 && w.OutsideWrites > 0 && w.Writes+w.OutsideWrites > 1:
 		return errors.New("--writes and --outside-writes must add up to at most 100%")
@@ -57,9 +60,12 @@ func Check(w run.Workload) error {
 }
 
 // FirstID is the id of the workload's most popular item.
-func FirstID(w run.Workload) int64 {
+func FirstID(w run.Workload) int64 { return itemID(w, 0) }
+
+// itemID finds an item by its rank in popularity, from 0.
+func itemID(w run.Workload, rank int) int64 {
 	if w.Large {
-		return catalog.FirstLargeID
+		return catalog.FirstLargeID + int64(rank)
 	}
-	return 1
+	return catalog.SmallID(rank)
 }

@@ -44,6 +44,11 @@ func (s Scope) load(ctx context.Context, key string) (*Item, error) {
 	}
 	var row itemRow
 	err = sqlx.GetContext(ctx, from, &row, s.catalog.sql(itemSQL), id, s.name)
+	if errors.Is(err, sql.ErrNoRows) {
+		if item := s.unwritten(id); item != nil {
+			return item, nil
+		}
+	}
 	if errors.Is(err, sql.ErrNoRows) || row.Deleted {
 		return nil, cache.ErrNotFound
 	}
