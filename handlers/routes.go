@@ -17,6 +17,7 @@ import (
 	"github.com/stampede/stampede/loadtest/sandbox"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/cache/promstats"
 )
 
 // Limits on a request.
@@ -61,6 +62,7 @@ func (s Service) routes() http.Handler {
 	// beside /metrics.
 	for strategy, shared := range s.Caches.ByStrategy {
 		items := &items{service: s, shared: shared, reads: metrics.readCounters(strategy)}
+		metrics.registry.MustRegister(promstats.New(shared))
 		path := "/" + string(strategy)
 		read(path, items.get)
 		read(path+"/:id", items.get)

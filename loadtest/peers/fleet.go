@@ -24,7 +24,7 @@ const (
 	writesPerRound = 100
 )
 
-var fleetPeers = []peer{coherentPeer, sturdycPeer, sturdycRedisPeer, rueidisPeer, goRedisPeer, goRedisRemotePeer}
+var fleetPeers = []peer{coherentPeer, sturdycPeer, sturdycRedisPeer, rueidisPeer, goRedisTrackingPeer, goRedisPeer, goRedisRemotePeer}
 
 type fleetRound struct{ loads, waited, outdated float64 }
 

@@ -38,6 +38,9 @@ type section struct {
 
 var sections = []section{
 	{"package", comparePackages, pace{5, 150 * time.Millisecond}},
+	{"page", comparePages, pace{5, 150 * time.Millisecond}},
+	{"cold", compareColdKeys, pace{5, 600 * time.Millisecond}},
+	{"redis", compareRedisCosts, pace{3, 1500 * time.Millisecond}},
 	{"http", compareOverHTTP, pace{7, 500 * time.Millisecond}},
 	{"fleet", compareFleets, pace{5, 30 * time.Second}},
 	{"zipf", compareUnderZipf, pace{5, 7 * time.Second}},
@@ -118,7 +121,7 @@ func choose(names []string) (chosen []section, err error) {
 
 var libraries = []string{
 	"github.com/viccon/sturdyc", "github.com/maypok86/otter/v2",
-	"github.com/redis/rueidis", "github.com/redis/rueidis/rueidisaside", "github.com/go-redis/cache/v9",
+	"github.com/redis/rueidis", "github.com/redis/rueidis/rueidisaside", "github.com/go-redis/cache/v9", "github.com/redis/go-redis/v9",
 	"github.com/bytedance/sonic", "github.com/goccy/go-json", "github.com/vmihailenco/msgpack/v5",
 }
 

@@ -20,6 +20,14 @@ import (
 // hitCost is the price of one hit. In parallel, its time is wall time over all hits.
 type hitCost struct{ nanos, allocations float64 }
 
+func nanosOf(costs []hitCost) series {
+	return seriesOf(costs, func(c hitCost) float64 { return c.nanos })
+}
+
+func allocationsOf(costs []hitCost) series {
+	return seriesOf(costs, func(c hitCost) float64 { return c.allocations })
+}
+
 // comparePackages measures a hit as a Go call.
 func comparePackages(ctx context.Context, backends *storage.Backends, p pace) (targets []target, err error) {
 	s := newSetup(backends, longTTL, 0)
@@ -34,6 +42,10 @@ func comparePackages(ctx context.Context, backends *storage.Backends, p pace) (t
 		return nil, err
 	}
 	defer closeStrategy(memory)
+	// The hits are timed with a tag on every value, after one has been invalidated.
+	if err := coherent.InvalidateTag(ctx, "unused"); err != nil {
+		return nil, err
+	}
 	keys := catalog.Keys(1, catalog.SmallItems)
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
 
@@ -66,8 +78,8 @@ func comparePackages(ctx context.Context, backends *storage.Backends, p pace) (t
 			if err != nil {
 				return nil, err
 			}
-			nanos := func(arm int) series { return seriesOf(costs[arm], func(c hitCost) float64 { return c.nanos }) }
-			allocations := func(arm int) series { return seriesOf(costs[arm], func(c hitCost) float64 { return c.allocations }) }
+			nanos := func(arm int) series { return nanosOf(costs[arm]) }
+			allocations := func(arm int) series { return allocationsOf(costs[arm]) }
 			label := count(keyCount, "key") + ", " + count(workers, "goroutine")
 			for i, arm := range arms {
 				t.add(label, arm.name, nanos(i).String(), allocations(i).String(), nanos(ours).over(nanos(i)).String())

@@ -14,7 +14,12 @@ import (
 // rueidisPeer keeps bytes in a client-side cache that Redis invalidates. A hit is
 // a bare DoCache, decoded with no copy. Only a miss pays for rueidisaside, whose
 // lock lets one reader in the fleet load.
-var rueidisPeer = peer{"rueidis", func(s setup) (instance, error) {
+var rueidisPeer = peer{"rueidis", func(s setup) (instance, error) { return openRueidis(s, true) }}
+
+// rueidisAsidePeer sends every read to rueidisaside, which is quicker for a miss.
+var rueidisAsidePeer = peer{"rueidisaside", func(s setup) (instance, error) { return openRueidis(s, false) }}
+
+func openRueidis(s setup, bareHits bool) (instance, error) {
 	option, err := rueidis.ParseURL(s.backends.Addresses.Redis)
 	if err != nil {
 		return instance{}, err
@@ -24,9 +29,12 @@ var rueidisPeer = peer{"rueidis", func(s setup) (instance, error) {
 		return instance{}, err
 	}
 	client, ttl := aside.Client(), s.settings.TTL
-	get := func(ctx context.Context, key string) (*catalog.Item, error) {
-		text, err := client.DoCache(ctx, client.B().Get().Key(s.redisKey(key)).Cache(), ttl).ToString()
-		if rueidis.IsRedisNil(err) || strings.HasPrefix(text, rueidisaside.PlaceholderPrefix) {
+	get := func(ctx context.Context, key string) (_ *catalog.Item, err error) {
+		var text string
+		if bareHits {
+			text, err = client.DoCache(ctx, client.B().Get().Key(s.redisKey(key)).Cache(), ttl).ToString()
+		}
+		if !bareHits || rueidis.IsRedisNil(err) || strings.HasPrefix(text, rueidisaside.PlaceholderPrefix) {
 			text, err = aside.Get(ctx, ttl, s.redisKey(key), func(ctx context.Context, _ string) (string, error) {
 				item, err := s.source.Load(ctx, key)
 				if err != nil {
@@ -43,4 +51,4 @@ var rueidisPeer = peer{"rueidis", func(s setup) (instance, error) {
 	}
 	invalidate := func(ctx context.Context, key string) error { return aside.Del(ctx, s.redisKey(key)) }
 	return instance{get, invalidate, aside.Close}, nil
-}}
+}

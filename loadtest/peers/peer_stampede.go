@@ -21,10 +21,14 @@ var coherentPeer = peer{string(cache.Coherent), func(s setup) (instance, error) 
 	return instance{get, c.Invalidate, func() { closeStrategy(c) }}, nil
 }}
 
-// openStrategy configures a strategy as the service does, with no tuning.
+var tags = []string{"tenant:1"}
+
+// openStrategy configures a strategy as the service does, with no tuning, and with a tag on every value.
 func openStrategy(s setup, strategy cache.Strategy) (*storage.ItemCache, error) {
 	config := caches.Config(s.backends, strategy, s.settings, s.scope)
 	config.Name, config.Source = s.name, s.source
+	config.Tags = func(string, *catalog.Item) []string { return tags }
+	config.Changes = nil // The peers follow no database either.
 	return cache.New(strategy, config)
 }
 
