@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/loadtest/sandbox"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -26,8 +27,8 @@ const (
 
 // TestContract seeds each kind of backend once, for all its checks.
 func TestContract(t *testing.T) {
-	testbed.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
-		backends := testbed.Open(t, addresses)
+	lab.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
+		backends := lab.Open(t, addresses)
 		for _, profile := range cache.Profiles() {
 			t.Run(string(profile.Strategy), func(t *testing.T) {
 				s := newSite(t, backends, profile.Strategy)

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/loadtest/sandbox"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"

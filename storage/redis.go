@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -34,7 +35,7 @@ func (b *Backends) openRedis(ctx context.Context) (err error) {
 		return fmt.Errorf("--redis-mode %s needs --redis", mode)
 	}
 	if embedded && b.Addresses.EmbeddedRedis == "" {
-		server, err := StartEmbeddedRedis()
+		server, err := redisserver.StartEmbedded()
 		if err != nil {
 			return err
 		}

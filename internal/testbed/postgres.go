@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/internal/redisserver"
 )
 
 // SQL opens a database until the test ends.
@@ -46,7 +46,7 @@ func PgBouncer(t testing.TB, address string) string {
 	program, dir := Program(t, "pgbouncer"), serverDir(t)
 	u, err := url.Parse(address)
 	Must(t, err)
-	port, err := fleet.FreePort()
+	port, err := redisserver.FreePort()
 	Must(t, err)
 	config := filepath.Join(dir, "pgbouncer.ini")
 	Must(t, os.WriteFile(config, fmt.Appendf(nil, `[databases]
@@ -84,7 +84,7 @@ type PostgresServer struct {
 // StartPostgres starts a server with the given lines of configuration.
 func StartPostgres(t testing.TB, config ...string) *PostgresServer {
 	t.Helper()
-	port, err := fleet.FreePort()
+	port, err := redisserver.FreePort()
 	Must(t, err)
 	s := &PostgresServer{URL: fmt.Sprintf("postgres://stampede@127.0.0.1:%d/postgres?sslmode=disable", port), t: t, dir: serverDir(t), port: port}
 	data := filepath.Join(s.dir, "data")

@@ -1,5 +1,6 @@
 // Package testbed gives tests their servers. It uses only throwaway ones: those
-// of scripts/with-servers, and its own.
+// of scripts/with-servers, and its own. It imports nothing of the lab and no
+// database driver, so that the tests of storage/cache can use it.
 package testbed
 
 import (
@@ -12,8 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stampede/stampede/loadtest/fleet"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/internal/redisserver"
 )
 
 // missing skips the test, or fails it where nothing may be skipped.
@@ -38,10 +38,10 @@ func Program(t testing.TB, name string) string {
 }
 
 // Redis starts a real server of the test's own, which it may flush, pause or kill.
-func Redis(t testing.TB, config ...string) *fleet.Redis {
+func Redis(t testing.TB, config ...string) *redisserver.Server {
 	t.Helper()
-	Program(t, fleet.RedisProgram)
-	server, err := fleet.StartRedis(t.Context(), config...)
+	Program(t, redisserver.Program)
+	server, err := redisserver.Start(t.Context(), config...)
 	Must(t, err)
 	t.Cleanup(server.Close)
 	return server
@@ -64,27 +64,6 @@ func Postgres(t testing.TB) string {
 	Must(t, err)
 	address.Path = name
 	return address.String()
-}
-
-// Real returns the addresses of a real Redis and Postgres of the test's own.
-func Real(t testing.TB) storage.Addresses {
-	t.Helper()
-	return storage.Addresses{Postgres: Postgres(t), Redis: "redis://" + Redis(t).Addr}
-}
-
-// Open opens backends until the test ends.
-func Open(t testing.TB, addresses storage.Addresses) *storage.Backends {
-	t.Helper()
-	backends, err := storage.Open(t.Context(), addresses)
-	Must(t, err)
-	t.Cleanup(func() { Must(t, backends.Close()) })
-	return backends
-}
-
-// OnBoth runs test on embedded backends and on real ones.
-func OnBoth(t *testing.T, test func(t *testing.T, addresses storage.Addresses)) {
-	t.Run("embedded", func(t *testing.T) { test(t, storage.Addresses{}) })
-	t.Run("real", func(t *testing.T) { test(t, Real(t)) })
 }
 
 // Eventually waits for something that a server does in its own time. Its limit

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/loadtest/sandbox"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 )
 
 // Fault is something that goes wrong during an arm. It touches only that arm's

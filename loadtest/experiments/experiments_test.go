@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/loadtest/experiments"
 	"github.com/stampede/stampede/loadtest/finding"
 	"github.com/stampede/stampede/loadtest/run"
@@ -66,15 +67,15 @@ func TestNothingMeasuredLeavesEveryClaimInconclusive(t *testing.T) {
 
 // These experiments are gated or counted, so a busy machine cannot sway them.
 func TestUntimedExperimentsReproduce(t *testing.T) {
-	testbed.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
-		for _, claim := range claimsOf(t, measure(t, testbed.Open(t, addresses), "races", "resharding")...) {
+	lab.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
+		for _, claim := range claimsOf(t, measure(t, lab.Open(t, addresses), "races", "resharding")...) {
 			testbed.Equal(t, claim.ID+" with "+claim.Measured, claim.Verdict, finding.Reproduced)
 		}
 	})
 }
 
 func TestABrokenStrategyChangesTheVerdict(t *testing.T) {
-	backends := testbed.Open(t, storage.Addresses{})
+	backends := lab.Open(t, storage.Addresses{})
 	backends.Redis.AddHook(neverRevoke{})
 	var differing []string
 	for _, claim := range claimsOf(t, measure(t, backends, "races")...) {

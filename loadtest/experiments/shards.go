@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/stampede/stampede/loadtest/fleet"
+	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
@@ -18,15 +18,15 @@ import (
 // a real one if the lab's Redis is real and the program is installed. The
 // experiments that use these only count, so an embedded one gives the same result.
 func (t *trial) extraRedis(ctx context.Context) (string, error) {
-	if _, err := exec.LookPath(fleet.RedisProgram); err == nil && t.Backends.Environment.Redis != storage.Embedded {
-		server, err := fleet.StartRedis(ctx)
+	if _, err := exec.LookPath(redisserver.Program); err == nil && t.Backends.Environment.Redis != storage.Embedded {
+		server, err := redisserver.Start(ctx)
 		if err != nil {
 			return "", err
 		}
 		t.atEnd(server.Close)
 		return server.Addr, nil
 	}
-	server, err := storage.StartEmbeddedRedis()
+	server, err := redisserver.StartEmbedded()
 	if err != nil {
 		return "", err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/loadtest/sandbox"
@@ -30,10 +31,10 @@ func marksOf(arm run.Arm) string {
 // looks at what the bystanders can do while the fault lasts.
 func TestFaultsTouchOnlyTheirRun(t *testing.T) {
 	t.Parallel()
-	testbed.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
+	lab.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
 		backends := embedded
 		if addresses.Redis != "" {
-			backends = testbed.Open(t, addresses)
+			backends = lab.Open(t, addresses)
 		}
 		s := serve(t, backends)
 		const form = gentle + "&ttl=30&right=locked"

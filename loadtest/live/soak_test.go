@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/loadtest/run"
 )
 
@@ -30,7 +31,7 @@ const (
 // TestSoakDrawing runs the page's defaults with no drawing, and then in a browser.
 func TestSoakDrawing(t *testing.T) {
 	var drawing threadMeter
-	s := serve(t, testbed.Open(t, testbed.Real(t)), func(_ *Page, server *http.Server) { server.Handler = drawing.around(server.Handler) })
+	s := serve(t, lab.Open(t, lab.Real(t)), func(_ *Page, server *http.Server) { server.Handler = drawing.around(server.Handler) })
 	b := browse(t, s.url, 1280, 1000)
 	// Neither run should pay for Chromium's start, or for the first connections to Postgres.
 	warmup := s.start("rate=100")

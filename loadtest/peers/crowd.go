@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/storage/cache"
 )
 

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/catalog"
 )
 
 // newTestSetup uses a real Redis, since the embedded one has no client tracking.
 func newTestSetup(t *testing.T) setup {
-	return newSetup(testbed.Open(t, storage.Addresses{Redis: "redis://" + testbed.Redis(t).Addr}), longTTL, 0)
+	return newSetup(lab.Open(t, storage.Addresses{Redis: "redis://" + testbed.Redis(t).Addr}), longTTL, 0)
 }
 
 func TestEveryArmAnswersAlike(t *testing.T) {
@@ -46,7 +47,7 @@ func TestEveryArmAnswersAlike(t *testing.T) {
 
 // A summary would not show a decoder that wins by skipping the text.
 func TestCodecsRebuildTheWholeItem(t *testing.T) {
-	s := newSetup(testbed.Open(t, storage.Addresses{}), longTTL, 0)
+	s := newSetup(lab.Open(t, storage.Addresses{}), longTTL, 0)
 	item, err := s.source.Load(t.Context(), catalog.Key(catalog.FirstLargeID))
 	testbed.Must(t, err)
 	for _, codec := range codecs {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
@@ -12,7 +13,7 @@ import (
 )
 
 func TestEachSandboxStartsColdAndReportsALoadUntilItIsSeen(t *testing.T) {
-	registry := NewRegistry(testbed.Open(t, storage.Addresses{}))
+	registry := NewRegistry(lab.Open(t, storage.Addresses{}))
 	defer registry.Close()
 	settings := run.DefaultSettings()
 	settings.LoadTime = 0

@@ -10,9 +10,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/loadtest/run"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"

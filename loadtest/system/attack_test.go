@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
@@ -69,7 +70,7 @@ func TestAttackAllRanksEveryStrategy(t *testing.T) {
 
 func TestOriginLoadsAgreeWithPostgres(t *testing.T) {
 	t.Parallel()
-	backends := testbed.Real(t)
+	backends := lab.Real(t)
 	// Each load of a large item, and nothing else, looks up the variants table once.
 	measured, _ := saved(t, "attack", "simple", "locked", "hybrid", "--large", "--keys", "3", "--instances", "2", "--rate", "20", "--duration", "1s",
 		"--ttl", "300ms", "--load-time", "100ms", "--postgres", backends.Postgres, "--redis", backends.Redis)
@@ -158,7 +159,7 @@ func TestAttackLoadsAnOutsideEndpoint(t *testing.T) {
 
 func TestAnAttackLeavesNoRowsOrKeys(t *testing.T) {
 	t.Parallel()
-	backends := testbed.Open(t, testbed.Real(t))
+	backends := lab.Open(t, lab.Real(t))
 	postgres := backends.Addresses.Postgres
 	measured, _ := saved(t, "attack", "simple", "write-behind", "--keys", "20", "--writes", "50%", "--rate", "100", "--duration", "500ms",
 		"--ttl", "1h", "--load-time", "0", "--postgres", postgres, "--redis", backends.Addresses.Redis)

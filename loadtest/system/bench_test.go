@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -26,7 +27,7 @@ func BenchmarkStart(b *testing.B) {
 	stampede(b)
 	for name, backends := range map[string]func(testing.TB) storage.Addresses{
 		"embedded": func(testing.TB) storage.Addresses { return storage.Addresses{} },
-		"real":     testbed.Real,
+		"real":     lab.Real,
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -48,7 +49,7 @@ func BenchmarkHTTP(b *testing.B) {
 				{"hit", http.MethodGet, "1h"}, {"expired", http.MethodGet, "1ms"}, {"write", http.MethodPut, "1h"},
 			} {
 				b.Run(operation.name, func(b *testing.B) {
-					host := strings.TrimPrefix(serve(b, testbed.Real(b), 1, "--load-time", "0", "--ttl", operation.ttl)[0].URL, "http://")
+					host := strings.TrimPrefix(serve(b, lab.Real(b), 1, "--load-time", "0", "--ttl", operation.ttl)[0].URL, "http://")
 					benchmarkShapes(b, barrage{host: host, method: operation.method, strategy: profile.Strategy}, operation.name == "hit")
 				})
 			}

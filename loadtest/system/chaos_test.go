@@ -16,9 +16,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stampede/stampede/internal/proxy"
+	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/loadtest/fleet"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage"
 )
 
@@ -94,7 +95,7 @@ type chaos struct {
 	random    *rand.Rand
 	binary    string
 	postgres  string
-	redis     *fleet.Redis
+	redis     *redisserver.Server
 	links     []*proxy.Proxy
 	instances fleet.Fleet
 }

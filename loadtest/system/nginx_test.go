@@ -11,15 +11,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/fleet"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
 )
 
 // startNginx runs the configuration in the docs on free ports, with the given lines turned on.
 func startNginx(t *testing.T, origin string, lines ...string) (url string) {
-	port, err := fleet.FreePort()
+	port, err := redisserver.FreePort()
 	testbed.Must(t, err)
 	address := fmt.Sprint("127.0.0.1:", port)
 	edits := []string{"127.0.0.1:8081", address, "http://127.0.0.1:8080", origin}

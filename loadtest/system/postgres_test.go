@@ -10,8 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -88,7 +89,7 @@ func TestAttackEndsAndSavesWhilePostgresIsFrozen(t *testing.T) {
 	direct := testbed.Postgres(t)
 	postgres, link := behindProxy(t, direct)
 	out := t.TempDir()
-	testbed.Open(t, storage.Addresses{Postgres: direct})
+	lab.Open(t, storage.Addresses{Postgres: direct})
 	attack := start(t, command(t, stampede(t), "attack", "simple", "coherent", "--postgres", postgres,
 		"--duration", "3s", "--rate", "20", "--writes", "50%", "--load-time", "0", "--out", out))
 	testbed.Eventually(t, "the run writes", func() bool { return query(t, direct, "SELECT count(*) FROM stampede.items WHERE scope <> ''") > 0 })

@@ -9,8 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 )
@@ -61,7 +62,7 @@ func TestTheServiceRecoversFromRestartsUnderLoad(t *testing.T) {
 
 func TestAKilledInstanceFreesItsLocks(t *testing.T) {
 	t.Parallel()
-	backends := testbed.Real(t)
+	backends := lab.Real(t)
 	holder, other := serve(t, backends, 1, "--load-time", "1m")[0], serve(t, backends, 1, "--load-time", "0")[0]
 	var locking []string
 	for _, profile := range cache.Profiles() {
@@ -80,7 +81,7 @@ func TestAKilledInstanceFreesItsLocks(t *testing.T) {
 func TestWriteBehindIsDrainedAtSIGTERMAfterPostgresFailed(t *testing.T) {
 	t.Parallel()
 	const writes = 20
-	backends := testbed.Real(t)
+	backends := lab.Real(t)
 	postgres, link := behindProxy(t, backends.Postgres)
 	// A write is merged into the cached item, which the warm-up provides.
 	server, base := startServer(t, "--postgres", postgres, "--redis", backends.Redis, "--ttl", "1h", "--load-time", "0", "--warm", fmt.Sprint(writes))

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/fleet"
 )
 
 // refuses wants one line of complaint, and nothing else printed or written.
@@ -35,7 +35,7 @@ func TestMistakesGetOneClearLineBeforeAnyLoad(t *testing.T) {
 		http.NotFound(w, r)
 	}))
 	defer other.Close()
-	port, err := fleet.FreePort()
+	port, err := redisserver.FreePort()
 	testbed.Must(t, err)
 	run := readFile(t, fixture(t))
 	places := strings.NewReplacer(

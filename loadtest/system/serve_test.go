@@ -12,7 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/catalog"
 )
@@ -31,7 +33,7 @@ func query(t *testing.T, postgres, text string) (n int64) {
 
 func TestInstancesThatStartTogetherSeedOnce(t *testing.T) {
 	t.Parallel()
-	backends := testbed.Real(t)
+	backends := lab.Real(t)
 	for _, url := range serve(t, backends, 4).URLs() {
 		testbed.Expect(t, 200, "GET", url+"/readyz", "")
 	}
@@ -42,9 +44,9 @@ func TestInstancesThatStartTogetherSeedOnce(t *testing.T) {
 
 func TestAWriteOnOneInstanceIsSeenOnAnother(t *testing.T) {
 	t.Parallel()
-	testbed.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
+	lab.OnBoth(t, func(t *testing.T, addresses storage.Addresses) {
 		if addresses.Redis == "" {
-			redis, err := storage.StartEmbeddedRedis()
+			redis, err := redisserver.StartEmbedded()
 			testbed.Must(t, err)
 			t.Cleanup(func() { testbed.Must(t, redis.Close()) })
 			addresses = storage.Addresses{EmbeddedRedis: redis.Addr(), EmbeddedDatabase: filepath.Join(t.TempDir(), "catalogue.db")}
@@ -94,7 +96,7 @@ func TestSIGTERMLetsOpenRequestsFinish(t *testing.T) {
 func TestMemoryStaysWithinItsBound(t *testing.T) {
 	t.Parallel()
 	const limit, besides = 1 << 20, 7 << 20
-	backends := testbed.Real(t)
+	backends := lab.Real(t)
 	for name, scan := range map[string]struct {
 		strategies          []string
 		first, count, reads int

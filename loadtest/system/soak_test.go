@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/loadtest/fleet"
 	"github.com/stampede/stampede/loadtest/run"
 )
@@ -55,7 +56,7 @@ var slack = map[string]float64{
 // longAttack runs `stampede attack` on instances over real servers. It wants the
 // whole rate answered, and no growth in the runner or in any instance.
 func longAttack(t *testing.T, count int, args ...string) *run.Run {
-	instances := serve(t, testbed.Real(t), count)
+	instances := serve(t, lab.Real(t), count)
 	parent, err := filepath.Abs(filepath.Join(*soakOut, t.Name()))
 	testbed.Must(t, err)
 	out, err := run.NewFolder("", parent)

@@ -10,8 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/cache/expiry"
 )
@@ -182,8 +182,8 @@ func TestRefusalsGiveTheReason(t *testing.T) {
 		{cache.Direct, func(c *config) { c.Jitter = 0.1 }, "jitter: it caches nothing"},
 		{cache.Direct, func(c *config) { c.NegativeTTL = 1 }, "negative caching: it caches nothing"},
 		{cache.Memory, func(c *config) { c.Copies = 2 }, "copies: it keeps nothing in Redis"},
-		{cache.Coherent, func(c *config) { c.Copies = 2 }, "copies: a write must revoke one token"},
-		{cache.Hybrid, func(c *config) { c.Gutter = client }, "a gutter: a write must revoke one token"},
+		{cache.Coherent, func(c *config) { c.Copies = 2 }, "copies: a write holds a key in one place"},
+		{cache.Hybrid, func(c *config) { c.Gutter = client }, "a gutter: a write holds a key in one place"},
 		{cache.Simple, func(c *config) { c.Jitter = 2 }, "between 0 and 1"},
 		{cache.Simple, func(c *config) { c.Redis = nil }, "needs Redis"},
 		{cache.Simple, func(c *config) { c.TTL = 0 }, "TTL must be"},
@@ -212,8 +212,7 @@ func TestWritesNeedTheirSource(t *testing.T) {
 func TestLocalMemoryIsBounded(t *testing.T) {
 	t.Parallel()
 	const fit, keys = 10, 100
-	keepsCopies := func(p cache.Profile) bool { return strings.Contains(p.Cost, "a copy per instance") }
-	eachStrategy(t, standalone(t), keepsCopies, func(t *testing.T, r *rig) {
+	eachStrategy(t, standalone(t), promising(cache.LocalCopies), func(t *testing.T, r *rig) {
 		r.config.MaxMemory, r.config.Weigh = fit<<20, func(int) int { return 1 << 20 }
 		r.config.LocalTTL, r.config.ReadLease = never, never
 		a := r.start()
@@ -221,10 +220,8 @@ func TestLocalMemoryIsBounded(t *testing.T) {
 			r.origin.set(strconv.Itoa(i), 1)
 			testbed.Must(t, a.Warm(t.Context(), strconv.Itoa(i)))
 		}
-		if r.Strategy != cache.Hybrid { // leave only what is in memory
-			for _, key := range r.redisKeys("}") {
-				testbed.Must(t, r.servers.admin.Del(t.Context(), key).Err())
-			}
+		for _, key := range r.redisKeys("}") { // This leaves only the values in memory.
+			testbed.Must(t, r.servers.admin.Del(t.Context(), key).Err())
 		}
 		r.origin.onLoad(func(string) error { return errOriginDown })
 		testbed.Eventually(t, "only what fits is held", func() bool {

@@ -42,7 +42,7 @@ var coherentProfile = Profile{
 	Staleness:      neverOutdated,
 	WithoutRedis:   "readers share loads, within a limit",
 	Cost:           "a copy per instance; a write waits for every instance",
-	Guarantees:     leaseGuarantees | Linearizable | StaleIfError | BackgroundRefresh | GroupInvalidation | DurableWrites,
+	Guarantees:     leaseGuarantees | Linearizable | StaleIfError | BackgroundRefresh | GroupInvalidation | DurableWrites | LocalCopies,
 	tier:           fencedRedis,
 	encodes:        true,
 	defaults:       coherentDefaults,

@@ -11,8 +11,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache"
 )
 

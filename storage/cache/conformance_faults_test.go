@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stampede/stampede/internal/proxy"
+	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/fleet"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -84,7 +84,7 @@ func replicatedSentinel(t *testing.T) (s *servers, stopReplication, failOver fun
 func replicatedCluster(t *testing.T) (s *servers, failOver func()) {
 	ctx, old := t.Context(), cluster(t)
 	url, nodes := old.url, old.masters
-	var replicas []*fleet.Redis
+	var replicas []*redisserver.Server
 	var dead []string // the masters' ids
 	for _, master := range old.masters {
 		replica := startNode(t, nodes)

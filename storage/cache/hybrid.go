@@ -24,7 +24,7 @@ var hybridProfile = Profile{
 	Staleness:      neverOutdated,
 	WithoutRedis:   everyReadLoads,
 	Cost:           "a shared round trip per hit; a copy per instance",
-	Guarantees:     SharedWrites | NoOutdatedReads | DurableWrites,
+	Guarantees:     SharedWrites | NoOutdatedReads | DurableWrites | LocalCopies,
 	tier:           fencedRedis,
 }
 

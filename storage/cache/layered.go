@@ -18,7 +18,7 @@ var layeredProfile = Profile{
 	Staleness:      "the local TTL after any write; both TTLs if a load races it",
 	WithoutRedis:   "one load per instance and local TTL",
 	Cost:           "a copy per instance",
-	Guarantees:     OneLoadPerInstance | DurableWrites,
+	Guarantees:     OneLoadPerInstance | DurableWrites | LocalCopies,
 	tier:           plainRedis,
 	encodes:        true,
 }

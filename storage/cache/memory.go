@@ -22,7 +22,7 @@ var memoryProfile = Profile{
 	Staleness:      "one TTL, after any write on another instance",
 	WithoutRedis:   "does not use it",
 	Cost:           "a copy per instance",
-	Guarantees:     OneLoadPerInstance | DurableWrites,
+	Guarantees:     OneLoadPerInstance | DurableWrites | LocalCopies,
 	tier:           memoryOnly,
 }
 

@@ -53,10 +53,15 @@ const (
 	StaleIfError
 	// DurableWrites means that an acknowledged write is in the origin.
 	DurableWrites
+	// LocalCopies means that each instance keeps decoded values, within Options.MaxMemory.
+	LocalCopies
 )
 
 // Promises reports whether the strategy gives all of g.
 func (p Profile) Promises(g Guarantee) bool { return p.Guarantees&g == g }
+
+// Caches reports whether the strategy keeps values anywhere.
+func (p Profile) Caches() bool { return p.tier != nowhere }
 
 // UsesRedis reports whether the strategy needs Config.Redis.
 func (p Profile) UsesRedis() bool { return p.tier >= plainRedis }

@@ -10,9 +10,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/sandbox/proxy"
-	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 )
 
@@ -77,14 +76,11 @@ func (r *rig) startOn(client redis.UniversalClient) *instance {
 
 // redisKeys lists this fleet's keys that end in a pattern.
 func (r *rig) redisKeys(pattern string) (keys []string) {
-	var mu sync.Mutex
-	testbed.Must(r.t, storage.EachServer(r.t.Context(), r.servers.admin, func(ctx context.Context, server redis.UniversalClient) error {
-		found, err := server.Keys(ctx, r.config.Name+":*"+pattern).Result()
-		mu.Lock()
-		defer mu.Unlock()
+	for _, server := range r.servers.each {
+		found, err := server.Keys(r.t.Context(), r.config.Name+":*"+pattern).Result()
+		testbed.Must(r.t, err)
 		keys = append(keys, found...)
-		return err
-	}))
+	}
 	return keys
 }
 
@@ -160,7 +156,7 @@ func (in *instance) wantUntilCached(key string, value int) {
 	in.t.Helper()
 	testbed.Eventually(in.t, string(in.Strategy())+" has a hit", func() bool {
 		in.t.Helper()
-		return in.want(key, value) == cache.Hit || in.Strategy() == cache.Direct
+		return in.want(key, value) == cache.Hit || !must(in.Strategy().Profile()).Caches()
 	})
 }
 
@@ -224,7 +220,7 @@ func eachStrategy(t *testing.T, s *servers, fits func(cache.Profile) bool, test 
 
 func all(cache.Profile) bool { return true }
 
-func caching(p cache.Profile) bool { return p.Strategy != cache.Direct }
+func caching(p cache.Profile) bool { return p.Caches() }
 
 func promising(g cache.Guarantee) func(cache.Profile) bool {
 	return func(p cache.Profile) bool { return p.Promises(g) }

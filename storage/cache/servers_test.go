@@ -1,7 +1,6 @@
 package cache_test
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"strings"
@@ -9,26 +8,32 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/internal/testbed"
-	"github.com/stampede/stampede/loadtest/fleet"
-	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 )
 
 // servers is one arrangement of throwaway Redis servers.
 type servers struct {
 	mode    cache.Mode
-	url     string         // ends in ? or &
-	masters []*fleet.Redis // none if embedded
+	url     string                // ends in ? or &
+	masters []*redisserver.Server // none if embedded
 	admin   redis.UniversalClient
+	each    []redis.UniversalClient // a client of each master
 }
 
 // patient keeps a busy machine from looking like an outage.
 const patient = "read_timeout=30s"
 
-func newServers(t *testing.T, mode cache.Mode, url string, masters ...*fleet.Redis) *servers {
+func newServers(t *testing.T, mode cache.Mode, url string, masters ...*redisserver.Server) *servers {
 	s := &servers{mode: mode, url: url, masters: masters}
 	s.admin = open(t, cache.Connection{URL: url + patient, Mode: mode})
+	for _, master := range masters {
+		s.each = append(s.each, dial(t, master))
+	}
+	if masters == nil {
+		s.each = append(s.each, s.admin)
+	}
 	return s
 }
 
@@ -40,17 +45,17 @@ func open(t testing.TB, connection cache.Connection) redis.UniversalClient {
 	return client
 }
 
-func dial(t testing.TB, server *fleet.Redis) redis.UniversalClient {
+func dial(t testing.TB, server *redisserver.Server) redis.UniversalClient {
 	return open(t, cache.Connection{URL: server.Addr + "?" + patient})
 }
 
 // startRedis raises hz, so that replicas and Cluster nodes find each other sooner.
-func startRedis(t *testing.T, config ...string) *fleet.Redis {
+func startRedis(t *testing.T, config ...string) *redisserver.Server {
 	return testbed.Redis(t, append(config, "hz 100", "repl-diskless-sync-delay 0")...)
 }
 
 func embedded(t *testing.T) *servers {
-	server, err := storage.StartEmbeddedRedis()
+	server, err := redisserver.StartEmbedded()
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = server.Close() })
 	return newServers(t, cache.Standalone, server.Addr()+"?")
@@ -70,7 +75,7 @@ const clusterSlots = 16384
 
 func cluster(t *testing.T) *servers {
 	const size = 3
-	var masters []*fleet.Redis
+	var masters []*redisserver.Server
 	for i := range size {
 		master := startNode(t, masters)
 		testbed.Must(t, dial(t, master).ClusterAddSlotsRange(t.Context(), i*clusterSlots/size, (i+1)*clusterSlots/size-1).Err())
@@ -82,8 +87,8 @@ func cluster(t *testing.T) *servers {
 }
 
 // startNode starts a Cluster node and introduces it to the others.
-func startNode(t *testing.T, others []*fleet.Redis, config ...string) *fleet.Redis {
-	bus, err := fleet.FreePort()
+func startNode(t *testing.T, others []*redisserver.Server, config ...string) *redisserver.Server {
+	bus, err := redisserver.FreePort()
 	testbed.Must(t, err)
 	node := startRedis(t, append(config, "cluster-enabled yes", fmt.Sprint("cluster-port ", bus))...)
 	if len(others) == 0 {
@@ -104,11 +109,11 @@ func sentinel(t *testing.T) *servers {
 }
 
 // watch starts a Sentinel that calls master "main".
-func watch(t *testing.T, master *fleet.Redis, config ...string) *fleet.Redis {
+func watch(t *testing.T, master *redisserver.Server, config ...string) *redisserver.Server {
 	return testbed.Redis(t, append([]string{"sentinel monitor main " + hostAndPort(master) + " 1"}, config...)...)
 }
 
-func hostAndPort(server *fleet.Redis) string { return strings.Replace(server.Addr, ":", " ", 1) }
+func hostAndPort(server *redisserver.Server) string { return strings.Replace(server.Addr, ":", " ", 1) }
 
 func (s *servers) awaitReady(t *testing.T) {
 	for _, master := range s.masters {
@@ -133,7 +138,7 @@ func (s *servers) restart(t *testing.T) {
 // tell sends a command to every master.
 func (s *servers) tell(t *testing.T, command ...any) {
 	t.Helper()
-	testbed.Must(t, storage.EachServer(t.Context(), s.admin, func(ctx context.Context, server redis.UniversalClient) error {
-		return server.Do(ctx, command...).Err()
-	}))
+	for _, server := range s.each {
+		testbed.Must(t, server.Do(t.Context(), command...).Err())
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,29 +49,41 @@ func TestTheDocumentedProgramRunsInAnotherModule(t *testing.T) {
 		t.Fatalf("want a program of at most 15 lines once formatted (error %v):\n%s", err, formatted)
 	}
 
-	// Starting from the clone's requirements spares a download.
+	// The clone's checksums spare asking for them again, and tidy drops those that are not needed.
 	home := t.TempDir()
-	for name, text := range map[string]string{"main.go": program, "go.mod": read("go.mod"), "go.sum": read("go.sum")} {
+	for name, text := range map[string]string{"main.go": program, "go.sum": read("go.sum")} {
 		testbed.Must(t, os.WriteFile(filepath.Join(home, name), []byte(text), 0o600))
 	}
-	goTool(t, home, nil, "mod", "edit", "-module=example.com/home", "-require="+module+"@v0.0.0", "-replace="+module+"="+clone)
 	env := []string{"GOWORK=off", "REDIS_URL=" + embedded(t).url + patient}
+	goTool(t, home, env, "mod", "init", "example.com/shop")
+	goTool(t, home, env, "mod", "edit", "-replace", module+"="+clone)
+	goTool(t, home, env, "mod", "tidy")
+	wantNoneOf(t, "the program's go.sum", string(must(os.ReadFile(filepath.Join(home, "go.sum")))), labLibraries...)
 	if got := goTool(t, home, env, "run", "."); got != want {
 		t.Fatalf("the program printed\n%sand the page shows\n%s", got, want)
 	}
 }
 
-func TestImportsNoneOfTheLab(t *testing.T) {
-	t.Parallel()
-	imports := goTool(t, ".", nil, "list", "-deps", "-f", "{{if .DepOnly}}{{.ImportPath}}{{end}}", ".")
-	if !strings.Contains(imports, "go-redis") {
-		t.Fatalf("the list lacks go-redis:\n%s", imports)
-	}
-	for path := range strings.Lines(imports) {
-		for _, banned := range []string{module, "gonum", "vegeta", "miniredis", "sqlite", "sqlx", "lib/pq", "httprouter", "prometheus"} {
-			if strings.Contains(path, banned) {
-				t.Errorf("the package imports %s", path)
-			}
+// labLibraries are parts of the names of what only the lab and the service need.
+var labLibraries = []string{"gonum", "vegeta", "sqlite", "sqlx", "lib/pq", "pgx", "httprouter"}
+
+func wantNoneOf(t *testing.T, what, lines string, banned ...string) {
+	t.Helper()
+	testbed.Contains(t, lines, "go-redis")
+	for line := range strings.Lines(lines) {
+		if slices.ContainsFunc(banned, func(part string) bool { return strings.Contains(line, part) }) {
+			t.Errorf("%s has %s", what, line)
 		}
 	}
+}
+
+func TestImportsNoneOfTheLab(t *testing.T) {
+	t.Parallel()
+	imports := func(flags ...string) string {
+		return strings.ReplaceAll(goTool(t, ".", nil, append([]string{"list", "-deps"}, flags...)...), module+"/storage/cache", "cache")
+	}
+	wantNoneOf(t, "the package", imports(), append(labLibraries, module, "miniredis", "prometheus")...)
+
+	testSupport := strings.NewReplacer(module+"/internal/testbed\n", "", module+"/internal/redisserver\n", "", module+"/internal/proxy\n", "")
+	wantNoneOf(t, "the package's test", testSupport.Replace(imports("-test")), append(labLibraries, module, "prometheus")...)
 }

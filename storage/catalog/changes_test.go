@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/internal/testbed/lab"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
 	"github.com/stampede/stampede/storage/catalog"
@@ -63,7 +64,7 @@ func follow(t *testing.T, scope catalog.Scope) (heard func() string) {
 
 func TestEachScopeHearsOfTheRowsThatItSees(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, addresses storage.Addresses, exec func(string)) {
-		c := testbed.Open(t, addresses).Catalog
+		c := lab.Open(t, addresses).Catalog
 		name := catalog.NewScopeName()
 		shared, private, other := follow(t, c.Shared()), follow(t, c.Private(name)), follow(t, c.Private(catalog.NewScopeName()))
 
@@ -95,7 +96,7 @@ func TestEachScopeHearsOfTheRowsThatItSees(t *testing.T) {
 
 func TestTheEmbeddedFeedNoticesAMissingTrigger(t *testing.T) {
 	t.Parallel()
-	backends := testbed.Open(t, storage.Addresses{})
+	backends := lab.Open(t, storage.Addresses{})
 	db, err := sql.Open("sqlite", backends.Addresses.EmbeddedDatabase)
 	testbed.Must(t, err)
 	defer db.Close()
@@ -116,8 +117,8 @@ func TestACatalogueOfSchema1OpensWhole(t *testing.T) {
 			INSERT INTO stampede.catalogue VALUES ('released', 1);` + string(script) + `
 			UPDATE stampede.items SET price_cents = 120, version = 5 WHERE id = 3;
 			UPDATE stampede.items SET deleted = TRUE WHERE id = 4`)
-		testbed.Open(t, addresses) // the second start finds nothing to do
-		c := testbed.Open(t, addresses).Catalog
+		lab.Open(t, addresses) // the second start finds nothing to do
+		c := lab.Open(t, addresses).Catalog
 		testbed.Equal(t, "the id", c.ID, "released")
 		keys, err := c.Keys(t.Context())
 		testbed.Must(t, err)

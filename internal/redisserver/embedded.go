@@ -1,4 +1,4 @@
-package storage
+package redisserver
 
 import (
 	"fmt"
@@ -7,28 +7,28 @@ import (
 	"github.com/alicebob/miniredis/v2"
 )
 
-// EmbeddedRedis is miniredis on a loopback port, with its TTLs tied to real time.
-type EmbeddedRedis struct {
+// Embedded is miniredis on a loopback port, with its TTLs tied to real time.
+type Embedded struct {
 	server *miniredis.Miniredis
 	stop   chan struct{}
 }
 
-// StartEmbeddedRedis starts one on a free port.
-func StartEmbeddedRedis() (*EmbeddedRedis, error) {
+// StartEmbedded starts one on a free port.
+func StartEmbedded() (*Embedded, error) {
 	server, err := miniredis.Run()
 	if err != nil {
 		return nil, fmt.Errorf("start the embedded Redis: %w", err)
 	}
-	r := &EmbeddedRedis{server: server, stop: make(chan struct{})}
+	r := &Embedded{server: server, stop: make(chan struct{})}
 	go r.runClock()
 	return r, nil
 }
 
 // Addr is the server's host and port.
-func (r *EmbeddedRedis) Addr() string { return r.server.Addr() }
+func (r *Embedded) Addr() string { return r.server.Addr() }
 
 // Close stops the server.
-func (r *EmbeddedRedis) Close() error {
+func (r *Embedded) Close() error {
 	r.stop <- struct{}{}
 	r.server.Close()
 	return nil
@@ -36,7 +36,7 @@ func (r *EmbeddedRedis) Close() error {
 
 // runClock moves miniredis's TTLs, which otherwise stand still. Each step scans
 // every key, so the steps grow with the number of keys.
-func (r *EmbeddedRedis) runClock() {
+func (r *Embedded) runClock() {
 	const finest = 5 * time.Millisecond
 	for last, step := time.Now(), finest; ; {
 		select {

@@ -1,6 +1,8 @@
-package fleet
+// Package redisserver starts throwaway Redis servers on loopback, real or embedded.
+package redisserver
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,12 +15,12 @@ import (
 	"time"
 )
 
-// RedisProgram is looked up in PATH.
-const RedisProgram = "redis-server"
+// Program is looked up in PATH.
+const Program = "redis-server"
 
-// Redis is a throwaway redis-server on a free loopback port. Being ours, it may
+// Server is a throwaway redis-server on a free loopback port. Being ours, it may
 // be flushed, paused and killed.
-type Redis struct {
+type Server struct {
 	Addr string
 	// Dir holds its configuration and any snapshot.
 	Dir string
@@ -28,9 +30,9 @@ type Redis struct {
 	exited chan struct{}
 }
 
-// StartRedis starts a server with the given extra lines of configuration, in
+// Start starts a server with the given extra lines of configuration, in
 // which $PORT stands for its port. With "sentinel" lines it is a Sentinel.
-func StartRedis(ctx context.Context, config ...string) (*Redis, error) {
+func Start(ctx context.Context, config ...string) (*Server, error) {
 	port, err := FreePort()
 	if err != nil {
 		return nil, err
@@ -40,7 +42,7 @@ func StartRedis(ctx context.Context, config ...string) (*Redis, error) {
 		return nil, err
 	}
 	file := filepath.Join(dir, "redis.conf")
-	r := &Redis{Addr: net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), Dir: dir, flags: []string{file}}
+	r := &Server{Addr: net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), Dir: dir, flags: []string{file}}
 	text := strings.Join(append([]string{"bind 127.0.0.1", "port $PORT", `save ""`, "dir " + strconv.Quote(dir)}, config...), "\n")
 	if strings.Contains(text, "\nsentinel ") {
 		r.flags = append(r.flags, "--sentinel")
@@ -51,17 +53,17 @@ func StartRedis(ctx context.Context, config ...string) (*Redis, error) {
 	}
 	if err != nil {
 		r.Close()
-		return nil, fmt.Errorf("start %s: %w", RedisProgram, err)
+		return nil, fmt.Errorf("start %s: %w", Program, err)
 	}
 	return r, nil
 }
 
 // Restart kills the server if it runs, and starts it on the same port. It
 // comes back with the last snapshot in Dir, or else empty.
-func (r *Redis) Restart(ctx context.Context) error {
+func (r *Server) Restart(ctx context.Context) error {
 	r.Kill()
-	cmd, exited := exec.Command(RedisProgram, r.flags...), make(chan struct{})
-	var output lastWrite
+	cmd, exited := exec.Command(Program, r.flags...), make(chan struct{})
+	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := cmd.Start(); err != nil {
 		return err
@@ -77,7 +79,7 @@ func (r *Redis) Restart(ctx context.Context) error {
 		}
 		select {
 		case <-exited:
-			return errors.New(strings.TrimSpace(string(output)))
+			return errors.New(lastLine(output.String()))
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(5 * time.Millisecond):
@@ -85,11 +87,17 @@ func (r *Redis) Restart(ctx context.Context) error {
 	}
 }
 
+// lastLine is where a server that could not start says why.
+func lastLine(output string) string {
+	output = strings.TrimSpace(output)
+	return output[strings.LastIndexByte(output, '\n')+1:]
+}
+
 // Process is the running server, for signals.
-func (r *Redis) Process() *os.Process { return r.cmd.Process }
+func (r *Server) Process() *os.Process { return r.cmd.Process }
 
 // Kill ends the server with no chance to save.
-func (r *Redis) Kill() {
+func (r *Server) Kill() {
 	if r.cmd != nil {
 		_ = r.cmd.Process.Kill() // it may have ended already
 		<-r.exited
@@ -97,7 +105,7 @@ func (r *Redis) Kill() {
 }
 
 // Close kills the server and deletes its files.
-func (r *Redis) Close() {
+func (r *Server) Close() {
 	r.Kill()
 	_ = os.RemoveAll(r.Dir) // a temporary folder
 }
