@@ -55,6 +55,8 @@ type Server struct {
 	Settling bool
 	// Millis is its clock.
 	Millis int64
+
+	history string
 }
 
 // Text is the reply if that is a string.
@@ -104,7 +106,7 @@ func (l *Link) Run(ctx context.Context, script *Script, calls ...*Call) error {
 // Check reports why some server cannot run the scripts, if one cannot.
 func (l *Link) Check(ctx context.Context) error {
 	return l.EachServer(ctx, func(ctx context.Context, server redis.UniversalClient) error {
-		return Explain(server.Eval(ctx, serverLua+"return 0", nil, "", "", 0).Err())
+		return Explain(server.Eval(ctx, serverLua+"return 0", nil, "", "", "", 0).Err())
 	})
 }
 

@@ -1,7 +1,7 @@
 -- Every script begins with this file. It works out which server the script is
 -- running on, and defines `each`, which runs a handler for a batch of calls.
 
-local trusted, nonce, calls = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local trusted, trustedHistory, nonce, calls = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
 
 local function field(info, name)
   local _, colon = string.find(info, '\n' .. name .. ':', 1, true)
@@ -9,41 +9,46 @@ local function field(info, name)
 end
 
 -- `server` names this master for as long as its data has only moved forward. It
--- changes at a restart and at a promotion, but not at a backup. Whatever was
--- stored under another name may have missed a delete, and does not count.
--- `micros` is the server's clock, as text.
-local server, promoted, micros
-local info = redis.pcall('INFO', 'server')
-if type(info) == 'string' then
-  local replication = redis.call('INFO', 'replication')
-  local run, role, formerMaster = field(info, 'run_id'), field(replication, 'role'), field(replication, 'master_replid2')
-  if not (run and role and formerMaster) then
-    return redis.error_reply('UNSUITABLE its INFO lacks run_id, role or master_replid2, so a failover would go unnoticed')
-  end
-  if role ~= 'master' then
+-- changes at a restart and at a promotion. Whatever was stored under another
+-- name may have missed a delete, and does not count.
+--
+-- `history` is Redis's replication id. That changes at a backup too, so it would
+-- make a poor name. But it is quick to read, and while it stays, so does the name.
+local server, history, promoted
+local replication = redis.pcall('INFO', 'replication')
+if type(replication) == 'string' then
+  local role, formerMaster = field(replication, 'role'), field(replication, 'master_replid2')
+  if role and role ~= 'master' then
     return redis.error_reply('READONLY this server is a replica, and may hold values that a write removed')
   end
-  -- Redis forgets a promotion after an hour without replicas, but not what it received as one.
-  local received = field(redis.call('INFO', 'stats'), 'total_net_repl_input_bytes') or ''
-  server = string.sub(redis.sha1hex(run .. formerMaster .. received), 1, 16)
-  promoted = string.find(formerMaster, '[^0]') ~= nil
-  micros = field(info, 'server_time_usec')
-elseif type(redis.pcall('INFO', 'clients')) == 'string' then
+  history = field(replication, 'master_replid')
+  if history == trustedHistory then
+    server = trusted
+  else
+    local run = field(redis.call('INFO', 'server'), 'run_id')
+    if not (run and role and history and formerMaster) then
+      return redis.error_reply('UNSUITABLE its INFO lacks run_id, role, master_replid or master_replid2, so a failover would go unnoticed')
+    end
+    -- Redis forgets a promotion after an hour without replicas, but not what it received as one.
+    local received = field(redis.call('INFO', 'stats'), 'total_net_repl_input_bytes') or ''
+    server = string.sub(redis.sha1hex(run .. formerMaster .. received), 1, 16)
+  end
+  promoted = formerMaster ~= '0000000000000000000000000000000000000000'
+elseif type(redis.pcall('INFO', 'server')) ~= 'string' and type(redis.pcall('INFO', 'clients')) == 'string' then
   -- Only miniredis has no server section. It has no replicas and no snapshots either.
-  server, promoted = '0000000000000000', false
+  server, history, promoted = '0000000000000000', '', false
 else
-  return redis.error_reply('UNSUITABLE scripts may not call INFO, so a failover would go unnoticed')
-end
-if not micros then
-  local time = redis.call('TIME')
-  micros = time[1] .. string.format('%06d', tonumber(time[2]))
+  return redis.error_reply('UNSUITABLE scripts may not call INFO replication, so a failover would go unnoticed')
 end
 
--- `now` is the server's clock in milliseconds.
+-- `micros` is the server's clock as text, and `now` is that in milliseconds.
+-- Some hosted services forbid TIME in scripts.
+local time = redis.pcall('TIME')
+local micros = time and time[1] and time[1] .. string.sub('00000' .. time[2], -6) or field(redis.call('INFO', 'server'), 'server_time_usec')
 local now = tonumber(string.sub(micros, 1, -4))
 
 -- whole writes a large number without an exponent.
-local function whole(n) return string.format('%.0f', n) end
+local function whole(n) return string.format('%d', n) end
 
 -- A server that has just replaced another is settling. Some writers may still
 -- be talking to the old one, or have yet to notice that their holds are gone,
@@ -54,14 +59,14 @@ local settling = server ~= trusted and (promoted or trusted ~= '')
 -- each calls handle with the keys and then the arguments of each call. One call
 -- that fails does not fail the others.
 local function each(handle)
-  local keysEach, argsEach = #KEYS / calls, (#ARGV - 3) / calls
-  local replies, given = {server, 0, now}, {}
+  local keysEach, argsEach = #KEYS / calls, (#ARGV - 4) / calls
+  local replies, given = {server, 0, now, history}, {}
   for call = 0, calls - 1 do
     for i = 1, keysEach do given[i] = KEYS[call * keysEach + i] end
-    for i = 1, argsEach do given[keysEach + i] = ARGV[3 + call * argsEach + i] end
+    for i = 1, argsEach do given[keysEach + i] = ARGV[4 + call * argsEach + i] end
     local ok, reply = pcall(handle, unpack(given))
     if not ok then reply = '!' .. tostring(type(reply) == 'table' and reply.err or reply) end
-    replies[call + 4] = reply
+    replies[call + 5] = reply
   end
   replies[2] = settling and 1 or 0
   return replies

@@ -21,7 +21,14 @@ type shard struct {
 	trusted  string // the name of the last server that was known to have settled
 	newcomer string // the name of a server that is settling, if there is one
 	since    clock.Instant
+	// history lets scripts recognise the trusted server quickly, until historyEnds.
+	history     string
+	historyEnds clock.Instant
 }
+
+// historyLife makes every instance work out the server's name again now and
+// then. Otherwise they could disagree on it after a CONFIG RESETSTAT.
+const historyLife = time.Second
 
 func newShard(l *Link, severalSlots bool) *shard {
 	s := &shard{link: l}
@@ -50,13 +57,16 @@ func (s *shard) run(ctx context.Context, script *Script, calls []*Call) error {
 }
 
 // trustedServer names the server on which scripts may store.
-func (s *shard) trustedServer() string {
+func (s *shard) trustedServer() (name, history string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.newcomer != "" && clock.Now()-s.since >= time.Duration(s.link.settleTime.Load()) {
-		s.trusted, s.newcomer = s.newcomer, ""
+		s.trusted, s.newcomer, s.history = s.newcomer, "", ""
 	}
-	return s.trusted
+	if clock.Now() >= s.historyEnds {
+		s.history = ""
+	}
+	return s.trusted, s.history
 }
 
 // saw records which server answered.
@@ -65,7 +75,10 @@ func (s *shard) saw(server Server) {
 	defer s.mu.Unlock()
 	switch {
 	case !server.Settling:
-		s.trusted, s.newcomer = server.Name, ""
+		if s.history != server.history || s.trusted != server.Name {
+			s.historyEnds = clock.Now() + historyLife
+		}
+		s.trusted, s.newcomer, s.history = server.Name, "", server.history
 	case server.Name != s.newcomer && server.Name != s.trusted:
 		s.newcomer, s.since = server.Name, clock.Now()
 	}

@@ -111,9 +111,9 @@ func (s *shard) group(calls []*Call) (evals []*eval) {
 
 // execute sends the evals. Each command keeps its own error.
 func (s *shard) execute(ctx context.Context, evals []*eval, withSource bool) {
-	trusted := s.trustedServer()
+	trusted, history := s.trustedServer()
 	for _, e := range evals {
-		e.cmd = e.command(ctx, trusted, withSource)
+		e.cmd = e.command(ctx, trusted, history, withSource)
 	}
 	if len(evals) == 1 {
 		if err := s.link.client.Process(ctx, SentOnce{evals[0].cmd}); err != nil {
@@ -128,9 +128,9 @@ func (s *shard) execute(ctx context.Context, evals []*eval, withSource bool) {
 	_, _ = pipe.Exec(ctx)
 }
 
-func (e *eval) command(ctx context.Context, trusted string, withSource bool) *redis.Cmd {
+func (e *eval) command(ctx context.Context, trusted, history string, withSource bool) *redis.Cmd {
 	keys, args := len(e.calls[0].Keys)*len(e.calls), len(e.calls[0].Args)*len(e.calls)
-	words := append(make([]any, 0, 6+keys+args), "evalsha", e.script.hash, keys)
+	words := append(make([]any, 0, 7+keys+args), "evalsha", e.script.hash, keys)
 	if withSource {
 		words[0], words[1] = "eval", e.script.source
 	}
@@ -140,7 +140,7 @@ func (e *eval) command(ctx context.Context, trusted string, withSource bool) *re
 		}
 	}
 	words[3] = e.calls[0].Keys[0] // Sharded clients route by this word, and expect a plain string.
-	words = append(words, trusted, Nonce(), len(e.calls))
+	words = append(words, trusted, history, Nonce(), len(e.calls))
 	for _, call := range e.calls {
 		words = append(words, call.Args...)
 	}
@@ -151,7 +151,7 @@ func (e *eval) command(ctx context.Context, trusted string, withSource bool) *re
 
 // deliver hands each call its part of the reply that server.lua's `each` made.
 func (s *shard) deliver(e *eval) {
-	const header = 3
+	const header = 4
 	replies, err := e.cmd.Slice()
 	if err == nil && len(replies) != header+len(e.calls) {
 		err = errors.New("a script gave too few replies")
@@ -165,6 +165,7 @@ func (s *shard) deliver(e *eval) {
 	server := Server{Settling: replies[1] == int64(1)}
 	server.Name, _ = replies[0].(string)
 	server.Millis, _ = replies[2].(int64)
+	server.history, _ = replies[3].(string)
 	s.saw(server)
 	for i, call := range e.calls {
 		call.Reply, call.Server = replies[header+i], server

@@ -4,6 +4,7 @@ package tasks
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -31,8 +32,22 @@ func (g *Group) Start(ctx context.Context, work func(context.Context)) bool {
 	if g.stopped.Load() {
 		return false
 	}
-	g.running.Go(func() { work(g.Detach(ctx)) })
+	g.running.Add(1)
+	go func() {
+		defer g.running.Done()
+		growStack()
+		work(g.Detach(ctx))
+	}()
 	return true
+}
+
+// growStack makes a new goroutine's stack as large as a fetch needs. Growing it
+// later, with many frames to move, would take an eighth of the time of a miss.
+//
+//go:noinline
+func growStack() {
+	var frame [6 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 // Detach returns a context with the values of ctx, which ends only when the group stops.

@@ -15,7 +15,7 @@ return each(function(state, me, lease, longestLease, keep, epoch, applied, backl
   end
   if settling and now - s.began >= math.max(s.longest, tonumber(longestLease)) then settling = false end
 
-  local status = string.format('%s %.0f %.0f %s', s.epoch, s.head, s.longest, s.feedTime)
+  local status = string.format('%s %d %d %s', s.epoch, s.head, s.longest, s.feedTime)
   if epoch == s.epoch and applied == s.head then return status end
 
   if epoch == s.epoch and s.head - applied <= tonumber(backlogLimit) then
