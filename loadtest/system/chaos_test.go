@@ -68,20 +68,20 @@ func chaosArms(t *testing.T, seed uint64, operations int64, readPause time.Durat
 // withoutWritersWait builds a stampede whose coherent acknowledges a write as
 // soon as it is logged. An overlay keeps any such switch out of the product.
 func withoutWritersWait(t testing.TB) string {
-	const beforeTheWait = "\tif unknownLeases :="
-	original, err := filepath.Abs("../../storage/cache/coherent_writer.go")
+	const wait = "err = l.await(ctx, receipt)"
+	original, err := filepath.Abs("../../storage/cache/internal/writelog/writer.go")
 	testbed.Must(t, err)
 	source, err := os.ReadFile(original)
 	testbed.Must(t, err)
-	if strings.Count(string(source), beforeTheWait) != 1 {
-		t.Fatalf("%s has changed: say here where the writer's wait begins", original)
+	if strings.Count(string(source), wait) != 1 {
+		t.Fatalf("%s has changed: say here where the writer waits", original)
 	}
 	dir := t.TempDir()
 	mutant, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
 	replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{original: mutant}})
 	testbed.Must(t, err)
 	testbed.Must(t, os.WriteFile(overlay, replacements, 0o600))
-	testbed.Must(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), beforeTheWait, "\treturn true, nil\n"+beforeTheWait, 1)), 0o600))
+	testbed.Must(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), wait, "_ = receipt", 1)), 0o600))
 	binary, err := build(filepath.Join(dir, "stampede"), "-overlay", overlay, module)
 	testbed.Must(t, err)
 	return binary
