@@ -29,7 +29,7 @@ type Experiment struct {
 // All lists the experiments in the order of the report.
 func All() []Experiment {
 	return []Experiment{
-		stampede, xfetch, xfetchLead, coalescing, staleWhileRevalidate, writes, races, leases, hitRatio,
+		stampede, xfetch, xfetchLead, coalescing, staleWhileRevalidate, writes, races, leases, derivedKeys, hitRatio,
 		jitter, penetration, hotKey, layers, outage, resharding, hybridThroughput, hybridCoherence, coherent,
 	}
 }
