@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
 	"regexp"
 	"slices"
 	"sync/atomic"
@@ -44,7 +45,7 @@ type reader struct {
 	line     int64
 	requests int64
 	junk     int64
-	whyJunk  string // the first junk line, with its fault
+	whyJunk  string // a junk line, with its fault
 	err      error
 }
 
@@ -119,7 +120,8 @@ func (r *reader) hopeless() bool {
 }
 
 func (r *reader) skip(line []byte, fault error) {
-	if r.junk++; r.junk == 1 {
+	// The first may be a title. A later one is more like the rest, if the file fails.
+	if r.junk++; bits.OnesCount64(uint64(r.junk)) == 1 {
 		r.whyJunk = fmt.Sprintf("line %d (%v): %s", r.line, fault, excerpt(line))
 	}
 	if r.log.Skipped++; r.log.Skipped == 1 {

@@ -102,6 +102,7 @@ var sameTraffic = map[string]string{
 	"spreadsheet":    "\"Request URI\";Note;Date;Time;Op\n;;;;\n\"/a\";\"x;\"\"y\"\"\";01.03.2026;09:00:00;read\n /b ;;01.03.2026;09:00:01;write\n/a;;01.03.2026;09:00:02;read\n",
 	"TSV":            "host\ttimestamp\trequest\tunused\n\t2026-03-01T09:00:00Z\tGET /a HTTP/1.1\n\t2026-03-01 09:00:01\tPUT /b\n\t2026-03-01 10:00:02+01\t/a\n",
 	"relative times": "t,op,key\n0.5,GET,/a\n1.5,SET,/b\nt,op,key\n2.5,GET,/a\n",
+	"milliseconds":   "time_ms,method,key\n0,GET,/a\n1000,MKCOL,/b\n2000,GET,/a\n",
 	"MONITOR": "OK\n1772355600.25 [0 203.0.113.9:6] \"GET\" \"/a\"\n1772355600.5 [0 unix:/r.sock] \"AUTH\" \"secret\"\n" +
 		"1772355601.25 [0 lua] \"set\" \"/b\" \"x\\\"\"\n1772355602.25 [0 [::1]:6] \"hgetall\" \"/a\"\n",
 	"Vegeta's gob":  asVegeta(vegeta.NewEncoder),
@@ -189,6 +190,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"no header names a column":     {"1772355600,/a\n1772355601,/b\n"},
 		"day or the month":             {"time,key\n01/02/2026 09:00:00,a\n"},
 		`name it "time"`:               {"seen,key\n2026-03-01 09:00:00,a\n"},
+		"a spreadsheet's days":         {"time,key\n46082.375,a\n"},
 		"its method is not":            {"op,key\nview,a\n"},
 		"JSON, but not Vegeta's":       {`{"uri":"/a"}`},
 		"not text":                     {"\x89PNG\x00\x01\x02"},
@@ -243,5 +245,13 @@ func TestPace(t *testing.T) {
 	}
 	if got := spell(t, log); got != "0s a, 250ms b, 500ms c" || log.Span != 500*time.Millisecond {
 		t.Errorf("got %s over %v", got, log.Span)
+	}
+}
+
+func TestSizesAsSpreadsheetsWriteThem(t *testing.T) {
+	for _, size := range []string{"1158", "1158.0", `"1,158"`, "1 158", "1.158E+03"} {
+		if log, err := read(t, "", "key,bytes\na,"+size+"\nb,-\n"); err != nil || log.MeanValueBytes() != 1158 {
+			t.Errorf("%s gave %+v, %v", size, log, err)
+		}
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -17,7 +19,7 @@ var (
 	keyNames = strings.Fields("key cachekey url uri requesturi requesturl httpurl path requestpath urlpath httppath " +
 		"target requesttarget csuristem request page endpoint productid itemid objectid sku product item id")
 	keySuffixes = []string{"key", "url", "uri", "path"}
-	timeNames   = strings.Fields("timestamp datetime time ts timelocal timeiso8601 msec epoch unixtime times timems timestampms " +
+	timeNames   = strings.Fields("timestamp datetime time ts timelocal timeiso8601 msec epoch unixtime seconds times timems timestampms tsms ms " +
 		"timestamputc timeutc eventtime starttime createdat requestedat at when t date")
 	methodNames = strings.Fields("method requestmethod httpmethod csmethod verb op operation command cmd")
 	sizeNames   = strings.Fields("bytes bodybytessent bytessent responsebytes responsesize valuesize scbytes size")
@@ -36,6 +38,7 @@ type table struct {
 	header                        []byte
 	seenHeader                    bool
 	key, time, date, method, size int // columns, or absent
+	names                         []string
 	times                         timeParser
 	dateAndTime                   []byte
 }
@@ -50,7 +53,7 @@ func detectTable(sample [][]byte) (*format, error) {
 			}
 			t := &table{row: splitter{separator: separator}, header: line}
 			if t.findColumns(); t.key != absent {
-				return &format{name: "a table", timed: t.time != absent, parse: t.parse}, t.checkUnnamedTimes(sample[i+1:])
+				return &format{name: "a table", timed: t.time != absent, parse: t.parse}, t.checkTimes(sample[i+1:])
 			}
 		}
 	}
@@ -85,20 +88,26 @@ func (t *table) findColumns() {
 	if t.time == find("time") && t.time != absent {
 		t.date = find("date")
 	}
+	t.names, t.times.millis = names, t.time != absent && strings.HasSuffix(names[t.time], "ms")
 	if len(names) == 1 {
 		t.row.separator = '\n' // A comma in the only column is a part of the key.
 	}
 }
 
-// checkUnnamedTimes refuses to take a table for one without times, if they are
-// only under a name that we do not know.
-func (t *table) checkUnnamedTimes(rows [][]byte) error {
-	if t.time != absent || len(rows) == 0 {
+// spreadsheetDay matches the number that a spreadsheet keeps for a time since 1982: its days since 1900.
+var spreadsheetDay = regexp.MustCompile(`^[3-5]\d{4}[.,]\d+$`)
+
+// checkTimes looks at the first row for times that would be misread without a word.
+func (t *table) checkTimes(rows [][]byte) error {
+	if len(rows) == 0 {
 		return nil
 	}
 	for i, cell := range t.row.split(rows[0], maxColumns) {
-		if _, err := t.times.parse(cell); err == nil && i != t.key && bytes.ContainsRune(cell, ':') {
+		if _, err := t.times.parse(cell); err == nil && t.time == absent && i != t.key && bytes.ContainsRune(cell, ':') {
 			return fmt.Errorf(`column %d holds times, but its header does not say so: name it "time"`, i+1)
+		}
+		if i == t.time && t.names[i] != "seconds" && !t.times.millis && spreadsheetDay.Match(cell) {
+			return fmt.Errorf(`the time %s may be seconds or a spreadsheet's days: name its column "seconds", or save times as 2026-03-01 09:00:00`, cell)
 		}
 	}
 	return nil
@@ -146,7 +155,7 @@ func (t *table) parse(line []byte, add func(entry)) (err error) {
 		e.target, e.write = target, isWrite(method)
 	}
 	if t.method != absent {
-		if e.write, err = parseOperation(cell(t.method)); err != nil {
+		if e.write, err = t.parseOperation(cell(t.method)); err != nil {
 			return err
 		}
 	}
@@ -156,15 +165,17 @@ func (t *table) parse(line []byte, add func(entry)) (err error) {
 }
 
 // parseOperation does not guess: a word such as "view" is an error, not a write.
-func parseOperation(word []byte) (write bool, err error) {
+func (t *table) parseOperation(word []byte) (write bool, err error) {
 	if kind, known := commands[string(word)]; known {
 		return kind.write, nil
 	}
 	switch strings.ToLower(string(word)) {
 	case "get", "head", "read", "r", "select", "gets":
 		return false, nil
-	case "post", "put", "patch", "delete", "options", "trace", "connect", "purge", "propfind",
-		"write", "w", "set", "del", "add", "replace", "insert", "update":
+	case "post", "put", "patch", "delete", "options", "trace", "write", "w", "set", "del", "add", "replace", "insert", "update":
+		return true, nil
+	}
+	if isMethod(word) && strings.HasSuffix(t.names[t.method], "method") { // one of HTTP's rarer ones
 		return true, nil
 	}
 	return false, errNoMethod
@@ -172,6 +183,12 @@ func parseOperation(word []byte) (write bool, err error) {
 
 // parseSize reads a number of bytes, whose thousands may be set apart. It returns 0 for anything else.
 func parseSize(cell []byte) (size int64) {
+	if bytes.ContainsAny(cell, "eE") { // as a spreadsheet writes 1.2E+03
+		if n, _ := strconv.ParseFloat(string(cell), 64); n > 0 && n < 1<<40 {
+			return int64(n)
+		}
+		return 0
+	}
 	for first := true; len(cell) > 0; first = false {
 		group, digits := leadingNumber(cell)
 		if digits == 0 || size > 1<<40 {

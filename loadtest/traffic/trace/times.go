@@ -34,6 +34,8 @@ type timeParser struct {
 	text   []byte
 	at     time.Duration
 	layout string
+	// millis says that a number is not seconds, however small it is.
+	millis bool
 }
 
 func (p *timeParser) parse(text []byte) (time.Duration, error) {
@@ -41,6 +43,9 @@ func (p *timeParser) parse(text []byte) (time.Duration, error) {
 		return p.at, nil
 	}
 	if at, ok := parseUnix(text); ok {
+		if whole, _ := leadingNumber(text); p.millis && whole < int64(latest/time.Second) {
+			at /= 1000
+		}
 		return at, nil
 	}
 	spelled := string(bytes.Trim(text, "[]"))
