@@ -48,7 +48,7 @@ func (c *core[V]) useLocalMemory() {
 
 // get returns nil if there is no copy. The caller judges its age.
 func (l *localMemory[V]) get(key string) *localCopy[V] {
-	if item := l.copies.Get(key, false); item != nil {
+	if item := l.copies.Get(key); item != nil {
 		return &item.Value
 	}
 	return nil

@@ -113,7 +113,7 @@ func (c *core[V]) count(key string, a answer[V]) {
 func (c *core[V]) sample(key string, now clock.Instant) {
 	c.counts.hot.Add(key, now)
 	if c.local != nil {
-		c.local.copies.Get(key, true)
+		c.local.copies.Sample(key)
 	}
 }
 

@@ -91,7 +91,6 @@ func newLocal(entries int) local {
 	return local{otter.Must(&otter.Options[trace.Key, struct{}]{
 		MaximumWeight: uint64(entries) * weight,
 		Weigher:       func(trace.Key, struct{}) uint32 { return weight },
-		// In a service, eviction keeps up with requests. Here it would fall behind them.
 		Executor: func(task func()) { task() },
 	})}
 }

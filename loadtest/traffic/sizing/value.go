@@ -2,8 +2,10 @@ package sizing
 
 const (
 	// localOverhead is what the cache package counts for a local copy, besides its
-	// key and twice its encoded length.
-	localOverhead = 330
+	// key and value.
+	localOverhead = 370
+	// decodedFactor is about how much larger a value is in memory than encoded.
+	decodedFactor = 2
 	// redisOverhead is about what Redis takes for a key with a TTL, besides the key
 	// and the value, together with our own prefix and header.
 	redisOverhead = 200
@@ -20,7 +22,7 @@ func (m model) valueSize() ValueSize {
 	if value.Bytes == 0 {
 		value = ValueSize{Bytes: assumedValueBytes, Basis: "assumed, since the log has no sizes"}
 	}
-	value.EntryBytes = localOverhead + m.log.MeanKeyBytes() + 2*value.Bytes
+	value.EntryBytes = localOverhead + m.log.MeanKeyBytes() + decodedFactor*value.Bytes
 	return value
 }
 

@@ -26,12 +26,16 @@ type Item[T any] struct {
 // Memory is a bounded map with a table of shortcuts in front of it.
 //
 // A shortcut finds an item in a fraction of the time that the map and its
-// eviction policy take, but the policy does not hear of that read. So an item
-// gets one only when the policy already counts it as hot, and a sample of its
-// reads still goes the long way.
+// eviction policy take, but the policy does not hear of that read. While items are
+// being evicted that costs up to 3 points of hit ratio, so an eviction closes the
+// shortcuts for the next thousand reads or so. They are open, then, only while
+// everything fits or under one read in a thousand misses. Even so an item gets one
+// only after hotReads, and a sample of its reads still goes the long way.
 type Memory[T any] struct {
 	seed      maphash.Seed
 	shortcuts []atomic.Pointer[Item[T]] // one slot for each hash; a collision costs only speed
+	// closedFor is how many more sampled reads must pass before the shortcuts open.
+	closedFor atomic.Int32
 	items     *otter.Cache[string, *Item[T]]
 	evictions atomic.Int64
 }
@@ -39,6 +43,8 @@ type Memory[T any] struct {
 const (
 	// hotReads is the most reads of one key that the eviction policy can count.
 	hotReads = 15
+	// closedSamples are about a thousand reads.
+	closedSamples = 32
 	// The shortcuts take under 1% of the bound, and at most 8 MiB.
 	bytesPerShortcut = 1024
 	maxShortcuts     = 1 << 20
@@ -57,6 +63,7 @@ func New[T any](maxBytes int64) *Memory[T] {
 		OnAtomicDeletion: func(event otter.DeletionEvent[string, *Item[T]]) {
 			if event.WasEvicted() {
 				m.evictions.Add(1)
+				m.closedFor.Store(closedSamples)
 			}
 			m.removeShortcut(event.Value)
 		},
@@ -71,13 +78,30 @@ func NewItem[T any](key string, extraBytes int64) *Item[T] {
 	return item
 }
 
-// Get returns the item under key, or nil. Callers set sampled for a small
-// share of all reads.
-func (m *Memory[T]) Get(key string, sampled bool) *Item[T] {
-	slot := m.slot(key)
-	if item := slot.Load(); !sampled && item != nil && item.key == key && !item.dropped.Load() {
+// Get returns the item under key, or nil.
+func (m *Memory[T]) Get(key string) *Item[T] {
+	if m.closedFor.Load() > 0 {
+		item, _ := m.items.GetIfPresent(key)
 		return item
 	}
+	slot := m.slot(key)
+	if item := slot.Load(); item != nil && item.key == key && !item.dropped.Load() {
+		return item
+	}
+	return m.lookUp(key, slot, false)
+}
+
+// Sample is called for one in 32 of all reads, besides Get.
+func (m *Memory[T]) Sample(key string) {
+	if m.closedFor.Load() > 0 { // The policy has heard of this read already.
+		m.closedFor.Add(-1)
+		return
+	}
+	m.lookUp(key, m.slot(key), true)
+}
+
+// lookUp goes the long way, and gives a hot item its shortcut.
+func (m *Memory[T]) lookUp(key string, slot *atomic.Pointer[Item[T]], sampled bool) *Item[T] {
 	item, found := m.items.GetIfPresent(key)
 	switch {
 	case !found:
