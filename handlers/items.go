@@ -7,6 +7,7 @@ import (
 
 	"github.com/julienschmidt/httprouter"
 
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/loadtest/sandbox"
 	"github.com/stampede/stampede/storage"
 	"github.com/stampede/stampede/storage/cache"
@@ -104,16 +105,16 @@ func (h *items) resolve(w http.ResponseWriter, r *http.Request, params httproute
 		writeError(w, http.StatusBadRequest, err)
 		return nil, 0, ""
 	}
-	run := r.Header[sandbox.Header]
+	spec := r.Header[sandbox.Header]
 	browserWrite := r.Method != http.MethodGet && r.Header["Origin"] != nil
-	if (run != nil || browserWrite) && !h.service.admit(w, r) {
+	if (spec != nil || browserWrite) && !h.service.admit(w, r) {
 		return nil, 0, ""
 	}
-	if run == nil {
+	if spec == nil {
 		return h.shared, id, key
 	}
-	w.Header().Set(sandbox.InstanceHeader, h.service.Sandboxes.Instance)
-	if c, err = h.service.Sandboxes.Cache(run[0]); err != nil {
+	w.Header().Set(run.InstanceHeader, h.service.Sandboxes.Instance)
+	if c, err = h.service.Sandboxes.Cache(spec[0]); err != nil {
 		writeFailure(w, err)
 	}
 	return c, id, key

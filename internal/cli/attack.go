@@ -20,12 +20,13 @@ import (
 type attackCmd struct {
 	Strategies []string `arg:"" optional:"" name:"strategy" help:"Any of ${strategies}; or all, to rank them. Default: the first four."`
 
-	Target     []string `placeholder:"URL" sep:"none" help:"A running instance, or a load balancer before several. Repeatable. Cache flags that you leave out are then the instance's own."`
-	Instances  int      `default:"1" help:"Instances to start, if there is no --target."`
-	URL        string   `placeholder:"URL" help:"Load this endpoint of your own instead of a strategy."`
-	Header     []string `placeholder:"'NAME: VALUE'" sep:"none" help:"A request header for --url. Repeatable. Its value is never saved."`
-	OneAtATime bool     `help:"Load the strategies in turn instead of side by side, for loads that fill the machine."`
-	Out        string   `placeholder:"DIR" help:"A new or empty folder for the results. Default: results/<timestamp>."`
+	Target     []string    `placeholder:"URL" sep:"none" help:"A running instance, or a load balancer before several. Repeatable. Cache flags that you leave out are then the instance's own."`
+	Instances  int         `default:"1" help:"Instances to start, if there is no --target."`
+	URL        string      `placeholder:"URL" help:"Load this endpoint of your own instead of a strategy."`
+	Header     []string    `placeholder:"'NAME: VALUE'" sep:"none" help:"A request header for --url. Repeatable. Its value is never saved."`
+	OneAtATime bool        `help:"Load the strategies in turn instead of side by side, for loads that fill the machine."`
+	Fault      []faultFlag `placeholder:"KIND@START[+LENGTH]" help:"Break something during the run, as in redis-cut@10s+5s. Repeatable. Also redis-frozen, cache-emptied, db-slow, db-down and instance-killed."`
+	Out        string      `placeholder:"DIR" help:"A new or empty folder for the results. Default: results/<timestamp>."`
 
 	Workload  run.Workload `embed:"" group:"Workload"`
 	Replay    replayFlags  `embed:"" group:"Real traffic"`
@@ -44,6 +45,9 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 	defer out.discardIfUnused()
 	defer func() { err = errors.Join(err, c.Replay.close()) }()
 	if err := c.Replay.open(ctx, typedFlags(flags), &c.Workload); err != nil {
+		return err
+	}
+	if err := c.checkFaults(); err != nil {
 		return err
 	}
 

@@ -131,6 +131,9 @@ func (c *attackCmd) refusal(strategy cache.Strategy) error {
 			return err
 		}
 	}
+	if c.Settings.OriginWait > 0 && c.Settings.OriginLimit == 0 && strategy != cache.Coherent && len(c.Target) == 0 {
+		return fmt.Errorf("%s cannot use --origin-wait without --origin-limit: it has no limit to wait at", strategy)
+	}
 	return caches.CheckFor(c.Settings, strategy)
 }
 
@@ -143,8 +146,9 @@ func (c *attackCmd) plans(site site) (plans []attack.Plan, err error) {
 	for _, reason := range leftOut {
 		fmt.Printf("Left out: %v.\n", reason)
 	}
+	faults := c.faults(site.started, len(strategies))
 	for _, strategy := range strategies {
-		target := attack.NewStrategy(attack.Setup{Strategy: strategy, Settings: c.Settings, Instances: site.targets})
+		target := attack.NewStrategy(attack.Setup{Strategy: strategy, Settings: c.Settings, Instances: site.targets, Faults: faults})
 		plans = append(plans, attack.Plan{Name: string(strategy), Target: target, Workload: c.Workload, Traffic: c.Replay.source()})
 	}
 	return plans, err
@@ -167,6 +171,9 @@ func (c *attackCmd) command() string {
 	}
 	if c.Instances != 1 {
 		words = append(words, "--instances", strconv.Itoa(c.Instances))
+	}
+	for _, fault := range c.Fault {
+		words = append(words, "--fault", fault.String())
 	}
 	if c.OneAtATime {
 		words = append(words, "--one-at-a-time")

@@ -22,6 +22,7 @@ import (
 // site is where an attack's load goes.
 type site struct {
 	targets     []string
+	started     fleet.Fleet // nil if the targets already ran
 	environment run.Environment
 	close       func() error
 }
@@ -49,7 +50,7 @@ func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, er
 		_ = backends.Close() // The first error is the one to report.
 		return site{}, err
 	}
-	return site{instances.URLs(), run.Environment(backends.Environment), func() error {
+	return site{instances.URLs(), instances, run.Environment(backends.Environment), func() error {
 		instances.Stop()
 		return backends.Close()
 	}}, nil

@@ -44,13 +44,8 @@ func SlowDatabase(delay time.Duration) Fault {
 	return originFault(fmt.Sprintf("database +%v", delay), sandbox.OriginFault{Delay: delay})
 }
 
-// FailDatabase fails every load.
+// FailDatabase fails every load and write.
 func FailDatabase() Fault { return originFault("database failing", sandbox.OriginFault{Failing: true}) }
-
-// FiniteDatabase makes each instance's loads queue beyond the given number.
-func FiniteDatabase(capacity int) Fault {
-	return originFault(fmt.Sprintf("database takes %d at once", capacity), sandbox.OriginFault{Capacity: capacity})
-}
 
 // KillInstance calls kill, which must end the instance at that index of Setup.Instances.
 func KillInstance(index int, kill func() error) Fault {
@@ -63,6 +58,9 @@ func (f Fault) During(at, length time.Duration) Fault {
 	f.At, f.For = at, length
 	return f
 }
+
+// Lasts reports whether the fault is a state that can be ended, and not a single event.
+func (f Fault) Lasts() bool { return f.Begin.Redis != nil || f.Begin.Origin != nil }
 
 // On returns the fault, limited to the given indexes of Setup.Instances.
 func (f Fault) On(instances ...int) Fault {
@@ -82,14 +80,14 @@ func originFault(label string, fault sandbox.OriginFault) Fault {
 func (s *Strategy) inject(ctx context.Context, fault Fault) {
 	noteFailure := func(err error) {
 		if err != nil && ctx.Err() == nil {
-			s.note("The fault %q did not go as planned: %v.", fault.Label, err)
+			s.fail("the fault %q did not go as planned: %v", fault.Label, err)
 		}
 	}
 	if Sleep(ctx, fault.At-s.now()) != nil {
 		return
 	}
 	if fault.Kill != nil {
-		s.gather(ctx, s.now(), s.duration) // The instance's record of its loads dies with it.
+		s.gather(ctx, s.now(), s.workload.Duration) // The instance's record of its loads dies with it.
 		s.avoid(fault.Only)
 		s.Mark(fault.Label)
 		noteFailure(fault.Kill())
@@ -97,7 +95,7 @@ func (s *Strategy) inject(ctx context.Context, fault Fault) {
 	}
 
 	endBand := func() {}
-	if lasting := fault.Begin.Redis != nil || fault.Begin.Origin != nil; lasting {
+	if fault.Lasts() {
 		endBand = s.MarkBand(fault.Label)
 	} else {
 		s.Mark(fault.Label)

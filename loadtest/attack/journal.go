@@ -16,10 +16,11 @@ const stillOpen = -1
 // Journal records what was done to an arm while it ran: marks on its time
 // axis, and notes for the reader of its report.
 type Journal struct {
-	mu    sync.Mutex
-	began time.Time
-	marks []run.Mark
-	notes []string
+	mu       sync.Mutex
+	began    time.Time
+	marks    []run.Mark
+	notes    []string
+	failures []string
 }
 
 // Mark labels the present moment.
@@ -51,6 +52,13 @@ func (j *Journal) note(format string, args ...any) {
 	j.notes = append(j.notes, fmt.Sprintf(format, args...))
 }
 
+// fail records something that went wrong unasked, and so spoils the arm.
+func (j *Journal) fail(format string, args ...any) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.failures = append(j.failures, fmt.Sprintf(format, args...))
+}
+
 func (j *Journal) start(began time.Time) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -70,6 +78,7 @@ func (j *Journal) fill(arm *run.Arm, elapsed time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	arm.Marks, arm.Notes = slices.Clone(j.marks), append(arm.Notes, j.notes...)
+	arm.Failures = append(arm.Failures, j.failures...)
 	for i, mark := range arm.Marks {
 		if mark.EndMS == stillOpen {
 			arm.Marks[i].EndMS = max(elapsed.Milliseconds(), mark.StartMS)

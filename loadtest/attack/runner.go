@@ -160,8 +160,10 @@ func (r *Runner) finish(interrupted bool, exportErr error) run.Arm {
 	if exportErr != nil {
 		note("The export for Vegeta is incomplete: %v.", exportErr)
 	}
-	if silence := r.recorder.LongestSilence; silence > time.Second+3*r.limits.LoadTime {
+	// A silence is the strategy's own doing if its database is finite, and may be that of a fault.
+	if silence := r.recorder.LongestSilence; silence > time.Second+3*r.limits.LoadTime && w.DBCapacity == 0 && len(arm.Marks) == 0 {
 		note("The service lagged: it stalled, and no answer came for %.1f s. Latency counts that time.", silence.Seconds())
+		arm.Failures = append(arm.Failures, "the service stalled")
 	}
 	if !interrupted && w.Clients == 0 && !r.pacer.sentAll {
 		arm.Totals.Lagged = true

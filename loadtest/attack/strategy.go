@@ -26,7 +26,10 @@ import (
 
 const (
 	// gatherEvery is how often the instances are asked for their origin loads.
-	gatherEvery    = 250 * time.Millisecond
+	gatherEvery = 250 * time.Millisecond
+	// shareEvery takes its place when several instances share a database's capacity, because
+	// that is also how each hears of the others' loads.
+	shareEvery     = 25 * time.Millisecond
 	controlTimeout = 2 * time.Second
 )
 
@@ -49,7 +52,7 @@ type Setup struct {
 type Strategy struct {
 	Journal
 	setup    Setup
-	duration time.Duration
+	workload run.Workload
 	client   *sandbox.Client
 
 	mu      sync.Mutex
@@ -70,10 +73,11 @@ func (s *Strategy) Open(ctx context.Context, workload run.Workload) error {
 	if err := caches.CheckFor(settings, s.setup.Strategy); err != nil {
 		return err
 	}
-	s.duration = workload.Duration
+	s.workload = workload
 	s.client = sandbox.NewClient(s.setup.Instances, sandbox.Spec{
 		ID: catalog.NewScopeName(), Strategy: s.setup.Strategy, Settings: settings, WarmFrom: traffic.FirstID(workload), Keys: workload.Keys, NoGutter: s.setup.NoGutter,
-		Proxied: s.setup.Proxied || slices.ContainsFunc(s.setup.Faults, func(f Fault) bool { return f.Begin.Redis != nil }),
+		Capacity: workload.DBCapacity,
+		Proxied:  s.setup.Proxied || slices.ContainsFunc(s.setup.Faults, func(f Fault) bool { return f.Begin.Redis != nil }),
 	})
 	ctx, cancel := context.WithTimeout(ctx, settings.Timeout()+time.Duration(settings.Warm)*(settings.LoadTime+time.Millisecond))
 	defer cancel()
@@ -121,7 +125,7 @@ func (s *Strategy) Call(request traffic.Request) vegeta.Target {
 
 // Observe notes which instance answered, and checks the version that it returned.
 func (s *Strategy) Observe(result *vegeta.Result, sample record.Sample) {
-	if instance := result.Headers[sandbox.InstanceHeader]; instance != nil {
+	if instance := result.Headers[run.InstanceHeader]; instance != nil {
 		s.client.Notice(instance[0])
 	}
 	if sample.Cause != "" {
@@ -156,10 +160,17 @@ func (s *Strategy) Accompany(ctx context.Context, began time.Time) {
 	for _, fault := range s.setup.Faults {
 		faults.Go(func() { s.inject(ctx, fault) })
 	}
-	for Sleep(ctx, gatherEvery) == nil {
-		s.gather(ctx, s.now(), s.duration)
+	for Sleep(ctx, s.gatherPause()) == nil {
+		s.gather(ctx, s.now(), s.workload.Duration)
 	}
 	faults.Wait()
+}
+
+func (s *Strategy) gatherPause() time.Duration {
+	if s.workload.DBCapacity > 0 && s.client.Instances() > 1 {
+		return shareEvery
+	}
+	return gatherEvery
 }
 
 // gather asks the instances for their origin loads, and counts those up to the
@@ -181,11 +192,15 @@ func (s *Strategy) gather(ctx context.Context, until, armEnd time.Duration) {
 func (s *Strategy) Finish(elapsed time.Duration) {
 	asked := time.Now()
 	s.gather(context.Background(), math.MaxInt64, elapsed)
-	for _, heard := range s.client.SilentSince(asked) {
+	silent := s.client.SilentSince(asked)
+	for _, heard := range silent {
 		s.note("An instance stopped answering after %.1f s; its later origin loads are not counted.", max(s.offset(heard), 0).Seconds())
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if killed := len(s.setup.Instances) - len(s.alive); len(silent) > killed {
+		s.fail("an instance stopped answering")
+	}
 	s.checker.Finish()
 }
 
@@ -193,6 +208,7 @@ func (s *Strategy) Finish(elapsed time.Duration) {
 func (s *Strategy) Describe(arm *run.Arm, elapsed time.Duration) {
 	arm.Strategy, arm.Settings, arm.Instances = string(s.setup.Strategy), new(s.setup.Settings), s.client.Instances()
 	arm.Name, arm.Totals.Waited = cmp.Or(arm.Name, arm.Strategy), new(arm.Totals.Outcomes[run.Waited])
+	arm.Failures = s.client.Failures()
 	s.fill(arm, elapsed)
 	s.mu.Lock()
 	defer s.mu.Unlock()

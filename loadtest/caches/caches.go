@@ -43,7 +43,7 @@ func options(s run.Settings) cache.Options {
 }
 
 func addOns(s run.Settings) cache.AddOns {
-	return cache.AddOns{Jitter: s.Jitter, NegativeTTL: s.NegativeTTL, Copies: s.Copies, OriginLimit: s.OriginLimit}
+	return cache.AddOns{Jitter: s.Jitter, NegativeTTL: s.NegativeTTL, Copies: s.Copies, OriginLimit: s.OriginLimit, OriginWait: s.OriginWait}
 }
 
 const maxBloomItems = 1_000_000

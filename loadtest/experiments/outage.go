@@ -35,7 +35,7 @@ var outage = Experiment{
 			p.NoGutter = name != "gutter"
 			return p
 		}
-		finite := withFaults(attack.FiniteDatabase(10))
+		finite := func(p *armPlan) { p.Workload.DBCapacity = 10 }
 		err = t.attackFleet(ctx, instance, cutOff("redis-cut"), cutOff("gutter"), cutOff("no-limit", finite),
 			cutOff("limit", finite, func(p *armPlan) { p.Settings.OriginLimit = 10 }))
 		if err != nil {

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -34,10 +36,10 @@ func classify(result *vegeta.Result) (outcome run.Outcome, cause string) {
 	labelled := outcomeFromHeaders(result.Headers)
 	switch {
 	case code >= 400 && (code != http.StatusNotFound || labelled == ""):
-		return run.ServerError, strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
+		return run.ServerError, strings.TrimSpace(fmt.Sprintf("%d %s", code, cmp.Or(instanceReason(result), http.StatusText(code))))
 	case labelled != "":
 		return labelled, ""
-	case result.Method == http.MethodPut || result.Method == http.MethodPost || result.Method == http.MethodPatch || result.Method == http.MethodDelete:
+	case isWrite(result):
 		return run.Write, ""
 	case code == http.StatusOK:
 		return bareOK, ""
@@ -47,6 +49,20 @@ func classify(result *vegeta.Result) (outcome run.Outcome, cause string) {
 		return run.Early, ""
 	}
 	return run.Unlabelled, ""
+}
+
+func isWrite(result *vegeta.Result) bool {
+	return result.Method == http.MethodPut || result.Method == http.MethodPost || result.Method == http.MethodPatch || result.Method == http.MethodDelete
+}
+
+// instanceReason is why one of our own instances failed a request. The body of any other
+// service is left unread, because it may hold a secret.
+func instanceReason(result *vegeta.Result) string {
+	var body struct{ Error string }
+	if result.Headers[run.InstanceHeader] == nil || json.Unmarshal(result.Body, &body) != nil {
+		return ""
+	}
+	return run.Reason(body.Error)
 }
 
 // transportFailure returns only the kind of an error, because its full text holds the URL,

@@ -17,6 +17,7 @@ type Sample struct {
 	Code                int
 	Outcome             run.Outcome
 	Cause               string // why it failed, or empty
+	Write               bool   // it was sent as a write, whether or not it succeeded
 	Outside             bool   // a write that went past the cache
 }
 
@@ -26,8 +27,11 @@ func SampleOf(result *vegeta.Result, began time.Time) Sample {
 	sent := result.Timestamp.Sub(began)
 	outcome, cause := classify(result)
 	return Sample{Due: sent, Sent: sent, Answered: sent + result.Latency, Code: int(result.Code), Outcome: outcome, Cause: cause,
-		Outside: result.Headers[run.OutsideHeader] != nil}
+		Write: isWrite(result), Outside: result.Headers[run.OutsideHeader] != nil}
 }
+
+// maxCauses bounds the causes of errors that are told apart, since one may name its key.
+const maxCauses = 16
 
 // Recorder adds samples up into buckets and totals, and keeps none of them.
 type Recorder struct {
@@ -73,6 +77,9 @@ func (r *Recorder) Add(s Sample) {
 		if r.errors == nil {
 			r.errors = map[string]int64{}
 		}
+		if r.errors[s.Cause] == 0 && len(r.errors) >= maxCauses {
+			s.Cause = "other causes"
+		}
 		r.errors[s.Cause]++
 	}
 	if s.Outcome == run.GeneratorError {
@@ -85,7 +92,7 @@ func (r *Recorder) Add(s Sample) {
 	b.latency.add(latency)
 	switch {
 	case s.Due < r.Warmup || s.Outside:
-	case s.Outcome == run.Write:
+	case s.Write || s.Outcome == run.Write:
 		r.writes.add(latency)
 	default:
 		r.steady.add(latency)

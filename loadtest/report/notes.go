@@ -20,6 +20,9 @@ func notes(measured *run.Run) []string {
 	if warning := chart.LagWarning(measured.Arms...); warning != "" {
 		all = append(all, warning)
 	}
+	for _, failure := range slices.Concat(measured.Failures, chart.PerArm(measured.Arms, func(arm run.Arm) []string { return arm.Failures })) {
+		all = append(all, "Not part of the plan: "+failure+".")
+	}
 	all = append(all, chart.PerArm(measured.Arms, func(arm run.Arm) []string { return arm.Notes })...)
 	for _, arm := range measured.Arms {
 		if note := errorNote(arm.Totals); note != "" {

@@ -45,6 +45,7 @@ type Run struct {
 
 	// The rest is set by experiments only.
 	Experiment string               `json:"experiment,omitempty"`
+	Failures   []string             `json:"failures,omitempty"` // as an arm's, but outside the arms
 	Quick      bool                 `json:"quick,omitempty"`
 	Values     map[string]float64   `json:"values,omitempty"`
 	Series     map[string][]float64 `json:"series,omitempty"`
@@ -64,6 +65,8 @@ type Arm struct {
 	Buckets   []Bucket  `json:"buckets"`
 	Marks     []Mark    `json:"marks,omitempty"`
 	Notes     []string  `json:"notes,omitempty"` // what a reader must know to trust the figures
+	// Failures say what went wrong with the backends or the instances that the run did not ask for.
+	Failures []string `json:"failures,omitempty"`
 }
 
 // BucketAt returns the bucket that holds the given time, or nil if the arm has none there.
@@ -95,6 +98,9 @@ const (
 
 // OutsideHeader marks the answer to a Write that went past the cache.
 const OutsideHeader = "X-Stampede-Outside"
+
+// InstanceHeader says which instance answered a request of a run.
+const InstanceHeader = "X-Stampede-Instance"
 
 // Outcomes lists every Outcome, in the order in which charts stack them.
 var Outcomes = []Outcome{Hit, Waited, Stale, Early, Miss, Bypass, Write, Unlabelled, ServerError, GeneratorError}

@@ -21,6 +21,7 @@ type Settings struct {
 	Bloom       bool          `json:"bloom,omitempty" env:"STAMPEDE_BLOOM" help:"Keep absent ids from the database with a Bloom filter."`
 	Copies      int           `json:"copies,omitempty" env:"STAMPEDE_COPIES" help:"Store each value under this many keys."`
 	OriginLimit int           `json:"origin_limit,omitempty" env:"STAMPEDE_ORIGIN_LIMIT" help:"Shed loads beyond this many at once, per strategy and instance."`
+	OriginWait  time.Duration `json:"origin_wait_ns,omitempty" min:"0" max:"1m" env:"STAMPEDE_ORIGIN_WAIT" help:"Let a load beyond that limit wait this long for its turn before it is shed."`
 	Warm        int           `json:"warm,omitempty" min:"0" max:"10000" env:"STAMPEDE_WARM" help:"Load this many of the hottest items before taking traffic."`
 }
 

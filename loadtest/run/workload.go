@@ -23,6 +23,7 @@ type Workload struct {
 	AbsentKeys    int     `json:"absent_keys,omitempty" min:"0" help:"How many such ids there are. Default: each one is new."`
 	OutsideWrites float64 `json:"outside_writes,omitempty" min:"0" max:"1" type:"share" help:"Share of requests that change a row in SQL, past every cache."`
 	Seed          uint64  `json:"seed" default:"1" help:"Seed of the workload."`
+	DBCapacity    int     `json:"db_capacity,omitempty" name:"db-capacity" min:"0" max:"1000000" placeholder:"N" help:"Loads that the database serves at full speed, over all instances. Beyond that, all slow down. Default: unlimited."`
 
 	// Replay says that the requests came from a log, and the other fields only describe it.
 	Replay bool `json:"replay,omitempty" kong:"-"`
@@ -72,6 +73,9 @@ func (w Workload) String() string {
 	}
 	if w.Absent > 0 {
 		parts = append(parts, fmt.Sprintf("%.4g%% absent ids", 100*w.Absent))
+	}
+	if w.DBCapacity > 0 {
+		parts = append(parts, fmt.Sprintf("database capacity %d", w.DBCapacity))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -78,6 +78,8 @@ type instance struct {
 	lastHeard time.Time
 	target    string // where it was last heard
 	inFlight  int64
+	fleet     string
+	failures  []string
 }
 
 // LoadEvent says that a load began (+1) or that loads ended (below 0), by our clock.
@@ -102,10 +104,10 @@ func (c *Client) instance(id string) *instance {
 
 // Send applies control at one target, and collects the events that come back.
 func (c *Client) Send(ctx context.Context, target string, control Control) error {
-	control.Seen = map[string]int{}
+	control.Seen, control.InFlight = map[string]int{}, map[string]int64{}
 	c.mu.Lock()
 	for id, known := range c.instances {
-		control.Seen[id] = known.seen
+		control.Seen[id], control.InFlight[id] = known.seen, known.inFlight
 	}
 	c.mu.Unlock()
 	body, err := json.Marshal(control)
@@ -129,6 +131,7 @@ func (c *Client) Send(ctx context.Context, target string, control Control) error
 	defer c.mu.Unlock()
 	from, now := c.instance(report.Instance), time.Now()
 	from.lastHeard, from.target = now, target
+	from.fleet, from.failures = report.Fleet, report.Failures
 	// The instance counts time from the start of its sandbox. Each reply gives an estimate of
 	// that start on our clock, which is late by the reply's travel time. So the earliest
 	// estimate is the best.
@@ -193,6 +196,21 @@ func (c *Client) SilentSince(t time.Time) (lastHeard []time.Time) {
 		}
 	}
 	return lastHeard
+}
+
+// Failures returns what the instances have said of their backends, and whether they share them.
+func (c *Client) Failures() (failures []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	fleets := map[string]bool{}
+	for _, known := range c.instances {
+		failures, fleets[known.fleet] = append(failures, known.failures...), true
+	}
+	if delete(fleets, ""); len(fleets) > 1 {
+		failures = append(failures, "the targets are not one fleet: they do not all share one Redis and one database")
+	}
+	slices.Sort(failures)
+	return slices.Compact(failures)
 }
 
 // Instances is how many instances have answered so far.

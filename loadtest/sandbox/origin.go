@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/storage/catalog"
 )
 
@@ -16,66 +17,72 @@ type loadFunc = func(ctx context.Context, key string) (*catalog.Item, error)
 // collecting them.
 const maxEvents = 1 << 20
 
-var errOriginDown = errors.New("the database is failing, as this run asked")
+var errOriginDown = caches.DatabaseError{Err: errors.New("it is down, as this run asked")}
 
 // origin sits between a sandbox's cache and the database. It records each load, and
-// applies the database faults.
+// applies the database's faults and capacity.
 type origin struct {
-	began time.Time
+	began    time.Time
+	database database
 
-	mu        sync.Mutex
-	fault     OriginFault
-	semaphore chan struct{} // nil at unlimited capacity
-	events    []time.Duration
-	first     int
+	mu     sync.Mutex
+	fault  OriginFault
+	events []time.Duration
+	first  int
 }
 
 func (o *origin) setFault(fault OriginFault) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if fault.Capacity != o.fault.Capacity {
-		o.semaphore = nil
-		if fault.Capacity > 0 {
-			o.semaphore = make(chan struct{}, fault.Capacity)
-		}
-	}
 	o.fault = fault
 }
 
+// unlessDown makes a call to the database, unless the run has taken the database down.
+func (o *origin) unlessDown(call func() error) error {
+	o.mu.Lock()
+	failing := o.fault.Failing
+	o.mu.Unlock()
+	if failing {
+		return errOriginDown
+	}
+	return call()
+}
+
 func (o *origin) wrap(load loadFunc) loadFunc {
-	return func(ctx context.Context, key string) (*catalog.Item, error) {
-		fault, semaphore := o.record(+1)
+	return func(ctx context.Context, key string) (item *catalog.Item, err error) {
+		fault := o.record(+1)
 		defer o.record(-1)
 		if fault.Failing {
 			return nil, errOriginDown
 		}
-		if semaphore != nil {
-			select {
-			case semaphore <- struct{}{}:
-				defer func() { <-semaphore }()
-			case <-ctx.Done():
-				return nil, ctx.Err()
+		query := func() {
+			if fault.Delay > 0 {
+				select {
+				case <-time.After(fault.Delay):
+				case <-ctx.Done():
+					err = ctx.Err()
+					return
+				}
 			}
+			item, err = load(ctx, key)
 		}
-		if fault.Delay > 0 {
-			select {
-			case <-time.After(fault.Delay):
-			case <-ctx.Done():
-				return nil, ctx.Err()
-			}
+		if !o.database.limited() {
+			query()
+		} else if late := o.database.serve(ctx, query); late != nil {
+			return nil, late
 		}
-		return load(ctx, key)
+		return item, err
 	}
 }
 
 // record notes a load's start (+1) or end (-1), and returns the faults in force.
-func (o *origin) record(sign time.Duration) (OriginFault, chan struct{}) {
+func (o *origin) record(sign time.Duration) OriginFault {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.events) < maxEvents {
 		o.events = append(o.events, sign*max(time.Since(o.began), 1))
 	}
-	return o.fault, o.semaphore
+	return o.fault
 }
 
 // report forgets the events that the runner has seen, and returns the rest.

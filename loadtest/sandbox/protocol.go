@@ -21,8 +21,6 @@ const (
 	// Header carries a Spec on every request of a test, so that any instance
 	// behind a load balancer can set the sandbox up on first sight.
 	Header = "X-Stampede-Run"
-	// InstanceHeader says which instance answered such a request.
-	InstanceHeader = "X-Stampede-Instance"
 	// InfoPath answers GET with an Info.
 	InfoPath = "/lab/info"
 	// ControlPath answers a POST of a Control with a Report.
@@ -46,6 +44,8 @@ type Spec struct {
 	WarmFrom int64 `json:"warm_from,omitempty"`
 	// Keys is how many items the test asks for, which a Bloom filter must know.
 	Keys int `json:"keys,omitempty"`
+	// Capacity is how many loads the database serves at full speed; zero is unlimited.
+	Capacity int `json:"capacity,omitempty"`
 	// Proxied puts a proxy before Redis, which Control.Redis needs.
 	Proxied bool `json:"proxied,omitempty"`
 	// NoGutter leaves out the service's gutter, if it has one.
@@ -75,6 +75,7 @@ type Control struct {
 	Redis    *proxy.Link   `json:"redis,omitempty"`
 	Origin   *OriginFault  `json:"origin,omitempty"`
 	Settings *run.Settings `json:"settings,omitempty"` // a new cache over the same Redis keys
+	Capacity *int          `json:"capacity,omitempty"` // replaces Spec.Capacity
 	Expire   string        `json:"expire,omitempty"`   // a key to invalidate
 	Empty    bool          `json:"empty,omitempty"`    // delete the sandbox's Redis keys
 	End      bool          `json:"end,omitempty"`
@@ -82,19 +83,25 @@ type Control struct {
 	// Seen says how many events the runner already has from each instance. An instance forgets
 	// only those, so nothing is lost if a Report never arrives.
 	Seen map[string]int `json:"seen,omitempty"`
+	// InFlight says how many loads each instance had in flight when it last reported. They
+	// all share the database's capacity.
+	InFlight map[string]int64 `json:"in_flight,omitempty"`
 }
 
 // OriginFault makes the database worse, for one sandbox. The zero value is healthy.
 type OriginFault struct {
 	Delay   time.Duration `json:"delay_ns,omitempty"`
 	Failing bool          `json:"failing,omitempty"`
-	// Capacity is how many loads it works on at once; the rest queue.
-	Capacity int `json:"capacity,omitempty"`
 }
 
 // Report is an instance's answer to a Control: what has happened at its origin.
 type Report struct {
 	Instance string `json:"instance"`
+	// Fleet is the same for all instances that share a Redis and a database. It is empty if
+	// Redis failed when the sandbox was set up.
+	Fleet string `json:"fleet,omitempty"`
+	// Failures are those of the backends that the run did not ask for.
+	Failures []string `json:"failures,omitempty"`
 	// Now and the events count from when the sandbox was set up.
 	Now time.Duration `json:"now_ns"`
 	// Events are the times at which loads began, and with a minus sign the times at which they

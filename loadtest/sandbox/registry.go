@@ -86,9 +86,16 @@ func (r *Registry) Control(ctx context.Context, header string, control Control) 
 		return Report{}, cache.ErrClosed
 	}
 	e.idle.Reset(idleLimit)
+	var elsewhere int64
+	for instance, loads := range control.InFlight {
+		if instance != r.Instance {
+			elsewhere += loads
+		}
+	}
+	e.origin.database.setElsewhere(elsewhere)
 	err = e.apply(ctx, control)
 	report := e.origin.report(control.Seen[r.Instance])
-	report.Instance = r.Instance
+	report.Instance, report.Fleet, report.Failures = r.Instance, e.fleet, e.watch.Failures()
 	return report, err
 }
 

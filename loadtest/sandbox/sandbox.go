@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -27,13 +28,40 @@ type sandbox struct {
 	proxy    *proxy.Proxy // nil unless spec.Proxied
 	bloom    *cache.Bloom
 
+	watch caches.Watch
+	// excusedUntil is when failures of Redis stop being the run's own doing.
+	excusedUntil atomic.Pointer[time.Time]
+	fleet        string // see Report.Fleet
+
 	current  atomic.Pointer[storage.ItemCache]
 	retiring sync.WaitGroup
 	closing  chan struct{}
 }
 
 func newSandbox(backends *storage.Backends, spec Spec) *sandbox {
-	return &sandbox{backends: backends, spec: spec, origin: origin{began: time.Now()}, redis: backends.Redis, closing: make(chan struct{})}
+	s := &sandbox{backends: backends, spec: spec, origin: origin{began: time.Now()}, redis: backends.Redis, closing: make(chan struct{})}
+	s.origin.database.setCapacity(spec.Capacity)
+	s.excuseRedis(0)
+	s.watch.RedisExcused = func() bool { return time.Now().Before(*s.excusedUntil.Load()) }
+	return s
+}
+
+// recoveryTime is how long a Redis client may go on failing after its link has healed.
+const recoveryTime = 3 * time.Second
+
+func (s *sandbox) excuseRedis(length time.Duration) {
+	s.excusedUntil.Store(new(time.Now().Add(length)))
+}
+
+// joinFleet agrees with the other instances on a random word, through a Redis key whose
+// name comes from the database. An instance with another Redis or database gets another word.
+func (s *sandbox) joinFleet(ctx context.Context) {
+	key := s.name() + ":fleet"
+	err := s.backends.Redis.SetNX(ctx, key, rand.Text(), run.MaxDuration).Err()
+	if err == nil {
+		s.fleet, err = s.backends.Redis.Get(ctx, key).Result()
+	}
+	s.watch.RedisFailed(err)
 }
 
 func (s *sandbox) name() string { return s.backends.Name() + ":run:" + s.spec.ID }
@@ -41,6 +69,7 @@ func (s *sandbox) name() string { return s.backends.Name() + ":run:" + s.spec.ID
 func (s *sandbox) scope() catalog.Scope { return s.backends.Catalog.Private(s.spec.ID) }
 
 func (s *sandbox) open(ctx context.Context) error {
+	s.joinFleet(ctx)
 	if s.spec.Proxied {
 		relay, connection := proxy.New(), s.backends.Connection()
 		connection.Route = relay.Route
@@ -65,7 +94,9 @@ func (s *sandbox) open(ctx context.Context) error {
 func (s *sandbox) config(settings run.Settings) cache.Config[*catalog.Item] {
 	config := caches.Config(s.backends, s.spec.Strategy, settings, s.scope())
 	config.Name, config.Redis, config.Bloom = s.name(), s.redis, s.bloom
+	s.watch.Attach(&config)
 	config.Source.Load = s.origin.wrap(config.Source.Load)
+	caches.AroundWrites(&config.Source, s.origin.unlessDown)
 	if !s.spec.NoGutter {
 		config.Gutter = s.backends.Gutter
 	}
@@ -103,7 +134,15 @@ func (s *sandbox) apply(ctx context.Context, control Control) (err error) {
 		if s.proxy == nil {
 			return errors.New("this run has no proxy before Redis")
 		}
+		if *control.Redis == (proxy.Link{}) {
+			s.excuseRedis(recoveryTime)
+		} else {
+			s.excuseRedis(run.MaxDuration)
+		}
 		s.proxy.Set(*control.Redis)
+	}
+	if control.Capacity != nil {
+		s.origin.database.setCapacity(*control.Capacity)
 	}
 	if control.Origin != nil {
 		s.origin.setFault(*control.Origin)
@@ -130,6 +169,7 @@ func (s *sandbox) close(over bool) (err error) {
 	if s.proxy != nil {
 		s.proxy.Set(proxy.Link{})
 	}
+	s.origin.setFault(OriginFault{})
 	close(s.closing)
 	s.retiring.Wait()
 	if current := s.current.Load(); current != nil {

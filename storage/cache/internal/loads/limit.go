@@ -35,7 +35,7 @@ func (l *Limit) acquire(ctx context.Context) error {
 	waiting, cancel := context.WithTimeout(ctx, l.wait)
 	defer cancel()
 	if l.semaphore.Acquire(waiting, 1) != nil {
-		return fmt.Errorf("%w: %d loads are in flight", ErrOverloaded, l.size)
+		return fmt.Errorf("%w: shed by the limit of %d loads", ErrOverloaded, l.size)
 	}
 	return nil
 }
