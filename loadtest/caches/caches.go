@@ -19,13 +19,18 @@ import (
 const bloomCapacity = 100_000
 
 // Config turns settings into a cache's configuration, without a Bloom filter or a gutter.
-// The cache's loads are counted under strategy.
+// The cache's loads are counted under strategy, and coherent follows the scope's commits.
 func Config(b *storage.Backends, strategy cache.Strategy, settings run.Settings, scope catalog.Scope) cache.Config[*catalog.Item] {
+	var changes cache.Feed
+	if strategy == cache.Coherent {
+		changes = scope.Changes()
+	}
 	return cache.Config[*catalog.Item]{
 		Name:    b.Name(),
 		TTL:     settings.TTL,
 		Redis:   b.Redis,
 		Source:  b.Source(strategy, scope, settings.LoadTime),
+		Changes: changes,
 		Codec:   catalog.Codecs[settings.Codec],
 		Weigh:   (*catalog.Item).Size,
 		Options: options(settings),

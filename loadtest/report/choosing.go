@@ -7,9 +7,9 @@ import (
 
 // choosingGrid is the table for choosing a strategy.
 func choosingGrid() grid {
-	g := grid{Header: []string{"Strategy", "Loads per expiry", "Who waits", "Staleness", "Without Redis", "Cost"}}
+	g := grid{Header: []string{"Strategy", "Loads per expiry", "Who waits", "Staleness", "Wrong after an outside write", "Without Redis", "Cost"}}
 	for _, p := range cache.Profiles() {
-		g.Rows = append(g.Rows, []string{string(p.Strategy), p.LoadsPerExpiry, p.WhoWaits, p.Staleness, p.WithoutRedis, p.Cost})
+		g.Rows = append(g.Rows, []string{string(p.Strategy), p.LoadsPerExpiry, p.WhoWaits, p.Staleness, p.OutsideWrite, p.WithoutRedis, p.Cost})
 	}
 	return g
 }

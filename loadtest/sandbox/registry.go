@@ -60,12 +60,16 @@ func (r *Registry) Cache(header string) (*storage.ItemCache, error) {
 }
 
 // WriteOutside saves a change in the sandbox's rows, and tells no cache.
-func (r *Registry) WriteOutside(ctx context.Context, header, key string, change *catalog.Item) (*catalog.Item, error) {
+func (r *Registry) WriteOutside(ctx context.Context, header, key string, change *catalog.Item) (saved *catalog.Item, err error) {
 	e, err := r.ensure(header)
 	if err != nil {
 		return nil, err
 	}
-	return e.scope().Source(0).Save(ctx, key, change)
+	err = e.origin.unlessDown(func() error {
+		saved, err = e.scope().Source(0).Save(ctx, key, change)
+		return err
+	})
+	return saved, err
 }
 
 // Control applies control to the sandbox that header describes.

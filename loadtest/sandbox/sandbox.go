@@ -97,6 +97,9 @@ func (s *sandbox) config(settings run.Settings) cache.Config[*catalog.Item] {
 	s.watch.Attach(&config)
 	config.Source.Load = s.origin.wrap(config.Source.Load)
 	caches.AroundWrites(&config.Source, s.origin.unlessDown)
+	if config.Changes != nil {
+		config.Changes = faultyFeed{config.Changes, &s.origin}
+	}
 	if !s.spec.NoGutter {
 		config.Gutter = s.backends.Gutter
 	}

@@ -65,23 +65,27 @@ func chaosArms(t *testing.T, seed uint64, operations int64, readPause time.Durat
 	}
 }
 
-// withoutWritersWait builds a stampede whose coherent acknowledges a write as
-// soon as it is logged. An overlay keeps any such switch out of the product.
+// withoutWritersWait builds a stampede whose coherent acknowledges a write as soon as it is logged.
 func withoutWritersWait(t testing.TB) string {
-	const wait = "err = l.await(ctx, receipt)"
-	original, err := filepath.Abs("../../storage/cache/internal/writelog/writer.go")
+	return buildWithChange(t, "storage/cache/internal/writelog/writer.go", "err = l.await(ctx, receipt)", "_ = receipt")
+}
+
+// buildWithChange builds a stampede in which one piece of a file is replaced. An
+// overlay keeps any such switch out of the product.
+func buildWithChange(t testing.TB, file, piece, replacement string) string {
+	original, err := filepath.Abs("../../" + file)
 	testbed.Must(t, err)
 	source, err := os.ReadFile(original)
 	testbed.Must(t, err)
-	if strings.Count(string(source), wait) != 1 {
-		t.Fatalf("%s has changed: say here where the writer waits", original)
+	if strings.Count(string(source), piece) != 1 {
+		t.Fatalf("%s no longer has %q exactly once", file, piece)
 	}
 	dir := t.TempDir()
 	mutant, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
 	replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{original: mutant}})
 	testbed.Must(t, err)
 	testbed.Must(t, os.WriteFile(overlay, replacements, 0o600))
-	testbed.Must(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), wait, "_ = receipt", 1)), 0o600))
+	testbed.Must(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), piece, replacement, 1)), 0o600))
 	binary, err := build(filepath.Join(dir, "stampede"), "-overlay", overlay, module)
 	testbed.Must(t, err)
 	return binary

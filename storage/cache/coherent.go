@@ -40,6 +40,7 @@ var coherentProfile = Profile{
 	LoadsPerExpiry: "one, early and in the background",
 	WhoWaits:       "nobody, unless the key is cold or just written",
 	Staleness:      neverOutdated,
+	OutsideWrite:   "2 s at most with Config.Changes; else one TTL",
 	WithoutRedis:   "readers share loads, within a limit",
 	Cost:           "a copy per instance; a write waits for every instance",
 	Guarantees:     leaseGuarantees | Linearizable | StaleIfError | BackgroundRefresh | GroupInvalidation | DurableWrites | LocalCopies,

@@ -12,6 +12,7 @@ var directProfile = Profile{
 	LoadsPerExpiry: "one per read",
 	WhoWaits:       "everyone",
 	Staleness:      neverOutdated,
+	OutsideWrite:   "not at all",
 	WithoutRedis:   "does not use it",
 	Cost:           "a load per read",
 	Guarantees:     SharedWrites | NoOutdatedReads | Linearizable | DurableWrites,

@@ -22,6 +22,7 @@ var hybridProfile = Profile{
 	LoadsPerExpiry: "one per instance, plus one; a hot key expires only by age",
 	WhoWaits:       "everyone who misses",
 	Staleness:      neverOutdated,
+	OutsideWrite:   "20 TTLs, if it is read often",
 	WithoutRedis:   everyReadLoads,
 	Cost:           "a shared round trip per hit; a copy per instance",
 	Guarantees:     SharedWrites | NoOutdatedReads | DurableWrites | LocalCopies,

@@ -16,6 +16,7 @@ var layeredProfile = Profile{
 	LoadsPerExpiry: "up to one per instance",
 	WhoWaits:       "everyone who misses",
 	Staleness:      "the local TTL after any write; both TTLs if a load races it",
+	OutsideWrite:   "both TTLs",
 	WithoutRedis:   "one load per instance and local TTL",
 	Cost:           "a copy per instance",
 	Guarantees:     OneLoadPerInstance | DurableWrites | LocalCopies,

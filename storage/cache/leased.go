@@ -17,6 +17,7 @@ var leasedProfile = Profile{
 	LoadsPerExpiry: "one",
 	WhoWaits:       "everyone who misses",
 	Staleness:      neverOutdated,
+	OutsideWrite:   oneTTL,
 	WithoutRedis:   everyReadLoads,
 	Cost:           scriptAndDecode,
 	Guarantees:     leaseGuarantees | DurableWrites,

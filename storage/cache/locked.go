@@ -25,6 +25,7 @@ var lockedProfile = Profile{
 	LoadsPerExpiry: "one",
 	WhoWaits:       "everyone who misses",
 	Staleness:      staleAfterRace,
+	OutsideWrite:   oneTTL,
 	WithoutRedis:   everyReadLoads,
 	Cost:           roundTripAndDecode,
 	Guarantees:     OneLoadPerInstance | OneLoadPerFleet | SharedWrites | DurableWrites,

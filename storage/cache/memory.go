@@ -20,6 +20,7 @@ var memoryProfile = Profile{
 	LoadsPerExpiry: "one per instance",
 	WhoWaits:       "everyone who misses",
 	Staleness:      "one TTL, after any write on another instance",
+	OutsideWrite:   oneTTL,
 	WithoutRedis:   "does not use it",
 	Cost:           "a copy per instance",
 	Guarantees:     OneLoadPerInstance | DurableWrites | LocalCopies,

@@ -23,6 +23,7 @@ var probabilisticProfile = Profile{
 	LoadsPerExpiry: "a few, early; a stampede when cold",
 	WhoWaits:       "the readers who refresh",
 	Staleness:      staleAfterRace,
+	OutsideWrite:   oneTTL,
 	WithoutRedis:   everyReadLoads,
 	Cost:           roundTripAndDecode,
 	Guarantees:     SharedWrites | DurableWrites,

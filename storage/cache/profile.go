@@ -16,6 +16,7 @@ type Profile struct {
 	LoadsPerExpiry string
 	WhoWaits       string
 	Staleness      string
+	OutsideWrite   string // how long a write that goes past the cache stays unseen
 	WithoutRedis   string
 	Cost           string
 
@@ -79,6 +80,7 @@ const (
 // Phrases that several profiles share.
 const (
 	staleAfterRace     = "one TTL, if a load races a write"
+	oneTTL             = "one TTL"
 	neverOutdated      = "never"
 	everyReadLoads     = "every read loads"
 	roundTripAndDecode = "a round trip and a decode per hit"

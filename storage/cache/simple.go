@@ -17,6 +17,7 @@ var simpleProfile = Profile{
 	LoadsPerExpiry: "rate × load time",
 	WhoWaits:       "everyone who misses",
 	Staleness:      staleAfterRace,
+	OutsideWrite:   oneTTL,
 	WithoutRedis:   everyReadLoads,
 	Cost:           roundTripAndDecode,
 	Guarantees:     SharedWrites | DurableWrites,

@@ -15,6 +15,7 @@ var singleflightProfile = Profile{
 	LoadsPerExpiry: "one per instance",
 	WhoWaits:       "everyone who misses",
 	Staleness:      staleAfterRace,
+	OutsideWrite:   oneTTL,
 	WithoutRedis:   everyReadLoads,
 	Cost:           roundTripAndDecode,
 	Guarantees:     OneLoadPerInstance | SharedWrites | DurableWrites,

@@ -22,6 +22,7 @@ var swrProfile = Profile{
 	LoadsPerExpiry: "one, in the background",
 	WhoWaits:       "nobody, unless the key is cold or just written",
 	Staleness:      "never, but served past its TTL",
+	OutsideWrite:   "one TTL, then stale during a refresh",
 	WithoutRedis:   everyReadLoads,
 	Cost:           scriptAndDecode,
 	Guarantees:     leaseGuarantees | StaleIfError | BackgroundRefresh | DurableWrites,

@@ -24,6 +24,7 @@ var writeBehindProfile = Profile{
 	LoadsPerExpiry: "one",
 	WhoWaits:       "everyone who misses",
 	Staleness:      "never while Redis is up; queued writes are lost with it",
+	OutsideWrite:   oneTTL,
 	WithoutRedis:   "every read loads and misses queued writes; writes are refused",
 	Cost:           "two round trips and a decode per hit",
 	Guarantees:     OneLoadPerInstance | OneLoadPerFleet | SharedWrites,

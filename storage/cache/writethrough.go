@@ -16,6 +16,7 @@ var writeThroughProfile = Profile{
 	LoadsPerExpiry: "one per instance; none after a write",
 	WhoWaits:       "everyone who misses",
 	Staleness:      "one TTL, if a load or another write races a write",
+	OutsideWrite:   oneTTL,
 	WithoutRedis:   everyReadLoads,
 	Cost:           roundTripAndDecode + "; an encode per write",
 	Guarantees:     OneLoadPerInstance | SharedWrites | DurableWrites,
