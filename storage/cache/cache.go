@@ -86,6 +86,11 @@ func (c *Cache[V]) read(ctx context.Context, key string) (a answer[V]) {
 	}
 	defer done()
 	if c.core.dirty.has(key) {
+		if s, ok := c.strategy.(queuer[V]); ok {
+			if a, answered := s.getQueued(ctx, key); answered {
+				return a
+			}
+		}
 		return c.core.loadAfterArrival(ctx, key).from(Bypass)
 	}
 	return c.strategy.get(ctx, key)

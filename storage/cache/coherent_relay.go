@@ -103,7 +103,7 @@ func (r *relay[V]) pass(ctx context.Context, from writelog.Progress, heard strin
 		return done, nil, nil
 	}
 
-	if slices.Contains(change.Tags, writelog.Everything) {
+	if len(change.Tags) > 0 { // A tag does not say which keys were created.
 		err = r.Bloom.discard(ctx)
 	} else {
 		err = r.Bloom.add(ctx, change.Keys)

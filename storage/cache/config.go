@@ -47,6 +47,10 @@ type Config[V any] struct {
 	// LoadContext carries tracing from the reader who sets off a load to that
 	// load. It returns load with the values that it needs from reader.
 	LoadContext func(load, reader context.Context) context.Context
+	// OnRefused takes over a write that WriteBehind can never save. The write leaves
+	// the queue once this returns nil, and may come twice. Without OnRefused it is
+	// logged, hidden from reads, and tried every minute until it is saved or replaced.
+	OnRefused func(ctx context.Context, refusal Refusal[V]) error
 
 	Options
 	AddOns

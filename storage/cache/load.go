@@ -29,7 +29,8 @@ func (c *core[V]) load(ctx context.Context, key string) answer[V] {
 }
 
 func (c *core[V]) query(ctx context.Context, key string) (value V, found bool, err error) {
-	if c.Bloom.excludes(ctx, key, c.warn) {
+	// The filter may not have heard of a key whose invalidation is still owed.
+	if c.Bloom != nil && !c.dirty.has(key) && c.Bloom.excludes(ctx, key, c.warn) {
 		return value, false, nil
 	}
 	if seat := loads.SeatOf[V](ctx); seat != nil {

@@ -41,6 +41,12 @@ var (
 	// ErrUnconfirmed means that a write reached the origin, but caches may
 	// still hold the old value.
 	ErrUnconfirmed = errors.New("committed, but the invalidation is not certain")
+	// ErrRefused is what a Source wraps to tell WriteBehind that trying a write
+	// again cannot help. Any other error counts as an outage, and is retried.
+	ErrRefused = errors.New("the origin refuses this write for good")
+	// ErrUnreadable means that a queued write comes from a build with another
+	// type or codec, and that this build would alter it.
+	ErrUnreadable = errors.New("the write was queued in a form that this build cannot read whole")
 	// ErrClosed means that the cache was closed.
 	ErrClosed = flight.ErrClosed
 	// ErrCycle means that a load reads its own key from the cache, directly or

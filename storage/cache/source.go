@@ -24,6 +24,10 @@ type Source[V any] struct {
 	// current value: a version number, a partial update. It must not modify
 	// current. Without it the value is stored as given.
 	Merge func(current V, exists bool, value V) V
+	// Tombstone lets a delete carry something, such as a version number, through
+	// WriteBehind's queue. It is given the key's queued value, or the zero V. Its
+	// result is the delete's Write.Value, and current for a Merge that follows.
+	Tombstone func(key string, queued V) V
 	// SaveBatch commits WriteBehind's merged writes, all or none. Without it
 	// they go through Save and Delete one by one.
 	SaveBatch func(ctx context.Context, writes []Write[V]) error
@@ -37,4 +41,15 @@ type Write[V any] struct {
 	// Accepted rises with each write to a key. A batch can arrive twice or
 	// late; an origin that stores Accepted can ignore those.
 	Accepted time.Time
+}
+
+// Refusal is a write that WriteBehind accepted but can never save. The earlier
+// writes that it replaced in the queue have not been saved either.
+type Refusal[V any] struct {
+	Write[V]
+	// Err wraps ErrRefused or ErrUnreadable.
+	Err error
+	// Encoded takes the place of Value if Err wraps ErrUnreadable. It is what the
+	// Codec of the build that accepted the write made of it.
+	Encoded []byte
 }

@@ -20,6 +20,11 @@ type peeker[V any] interface {
 	peek(key string, now clock.Instant) *entry[V]
 }
 
+// queuer has writes that the origin lacks, so no read may go straight to the origin.
+type queuer[V any] interface {
+	getQueued(ctx context.Context, key string) (a answer[V], answered bool)
+}
+
 // updater runs commits itself. Otherwise a write commits and then invalidates.
 type updater interface {
 	update(ctx context.Context, keys []string, commit commitFunc) error

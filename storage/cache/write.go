@@ -62,7 +62,8 @@ func (c *Cache[V]) admit(ctx context.Context, supported bool, field string, mayC
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	return c.core.Bloom.add(ctx, mayCreate)
+	// Holding the keys and committing may each take one Timeout.
+	return c.core.Bloom.expect(ctx, mayCreate, 2*c.core.Timeout+lateCommitMargin)
 }
 
 func (c *Cache[V]) update(ctx context.Context, keys []string, commit commitFunc) error {

@@ -3,129 +3,139 @@ package cache
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"slices"
-
-	"github.com/redis/go-redis/v9"
+	"time"
 
 	"github.com/stampede/stampede/storage/cache/internal/clock"
-	"github.com/stampede/stampede/storage/cache/internal/tasks"
+	"github.com/stampede/stampede/storage/cache/internal/queue"
 )
 
-const (
-	flushBatchSize = 200
-	// maxRefusals is how many single writes may fail before a flush concludes
-	// that the origin is down, rather than refusing a few bad writes.
-	maxRefusals = 5
-)
+// maxBeatPause is how long another build waits, at most, for a flush that it has asked for to begin.
+const maxBeatPause = 250 * time.Millisecond
 
-var errFlushBusy = errors.New("another instance is flushing")
+// startFlushing runs on every instance, so a fleet also saves what a dead one accepted.
+func (w *writeBehind[V]) startFlushing() {
+	hurry := make(chan struct{}, 1)
+	w.tasks.Start(context.Background(), func(ctx context.Context) { w.beat(ctx, hurry) })
+	w.tasks.Start(context.Background(), func(ctx context.Context) {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-hurry:
+			case <-time.After(w.FlushEvery):
+			}
+			w.warn("accepted writes still wait in Redis", w.flush(ctx))
+		}
+	})
+}
 
-// flushRegularly runs on every instance, so it also saves what a dead one accepted.
-func (w *writeBehind[V]) flushRegularly(ctx context.Context) {
-	for clock.Sleep(ctx, w.FlushEvery) {
-		if err := w.flush(ctx); !errors.Is(err, errFlushBusy) {
-			w.warn("accepted writes still wait in Redis", err)
+// beat tells other builds that this one is there to flush its own writes, and
+// hears when one of them is waiting for that.
+func (w *writeBehind[V]) beat(ctx context.Context, hurry chan<- struct{}) {
+	for heard := int64(0); clock.Sleep(ctx, min(w.LockTTL/3, maxBeatPause)); {
+		status, err := w.status(ctx, false)
+		if err != nil || status.Hurried == heard { // A flush meets the same error, and logs it.
+			continue
+		}
+		heard = status.Hurried
+		select {
+		case hurry <- struct{}{}:
+		default:
 		}
 	}
 }
 
-// close drains the queue.
+// status asks the queue, and notes if the origin has all that this instance accepted.
+func (w *writeBehind[V]) status(ctx context.Context, hurry bool) (queue.Status, error) {
+	w.mu.Lock()
+	accepted := w.accepted
+	w.mu.Unlock()
+	status, err := w.queue.Beat(ctx, hurry)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err == nil && !status.Awaits(accepted) && w.accepted == accepted {
+		w.accepted = 0
+	}
+	return status, err
+}
+
+func (w *writeBehind[V]) owesWrites() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.accepted != 0 || len(w.unsent) > 0
+}
+
+// close flushes until the origin has every write that this instance accepted.
 func (w *writeBehind[V]) close(ctx context.Context) error {
-	for {
+	cause := errors.New("a save that began elsewhere or failed may still be running")
+	for began, hurry := clock.Now(), false; ; hurry = true {
 		err := w.flush(ctx)
-		if err == nil || !w.queue.owing.Load() {
+		_, statusErr := w.status(ctx, hurry)
+		if !w.owesWrites() {
 			return nil
 		}
-		if !clock.Sleep(ctx, retryPause) {
-			return fmt.Errorf("accepted writes still wait in Redis, for the next instance to flush: %w", err)
+		pause := clock.PollPause(began)
+		if err = cmp.Or(err, statusErr); err != nil {
+			cause, pause = err, retryPause
+		}
+		if !clock.Sleep(ctx, pause) {
+			return fmt.Errorf("accepted writes still wait in Redis, for the next instance to flush: %w", cause)
 		}
 	}
 }
 
-// flush moves every queued write to the origin. One instance flushes at a time,
-// which keeps the writes to a key in order.
-func (w *writeBehind[V]) flush(ctx context.Context) (err error) {
-	if w.queue.owing.Swap(false) {
-		defer func() {
-			if err != nil {
-				w.queue.owing.Store(true)
-			}
-		}()
-	}
-	if exists, err := w.Redis.Exists(ctx, w.queue.hash).Result(); err != nil || exists == 0 {
+// flush saves the writes that are due.
+func (w *writeBehind[V]) flush(ctx context.Context) error {
+	if err := w.report(ctx); err != nil {
 		return err
 	}
-	lockKey, token := w.queue.hash+":lock", rand.Text()
-	switch mine, err := w.setIfAbsent(ctx, lockKey, token, w.LockTTL); {
-	case err == nil && !mine:
-		return errFlushBusy
-	case err != nil && !redis.IsOOMError(err): // a full Redis needs this flush most of all
-		return err
-	}
-	defer w.unlock(ctx, lockKey, token)
-	defer w.keepLocked(ctx, lockKey, token)()
-
-	for cursor := uint64(0); ; {
-		writes, next, scanErr := w.queue.scan(ctx, cursor, flushBatchSize)
-		err = cmp.Or(err, scanErr)
-		for batch := range slices.Chunk(writes, flushBatchSize) {
-			saved, saveErr := w.saveBatch(ctx, batch)
-			err = cmp.Or(err, saveErr, w.dequeue(ctx, saved))
-			if len(saved) == 0 {
-				return err
-			}
-		}
-		if cursor = next; cursor == 0 {
+	var failure error
+	for claim, err := range w.queue.Claims(ctx) {
+		if err != nil {
 			return err
 		}
-	}
-}
-
-// saveBatch returns the writes that reached the origin. If the batch fails it tries
-// them singly, in random order, so that one bad write cannot hold up the rest.
-func (w *writeBehind[V]) saveBatch(ctx context.Context, batch []Write[V]) (saved []Write[V], err error) {
-	if w.Source.SaveBatch != nil && len(batch) > 1 && w.commitWrites(ctx, batch) == nil {
-		return batch, nil
-	}
-	refusals := 0
-	for _, i := range mathrand.Perm(len(batch)) {
-		if failure := w.commitWrites(ctx, batch[i:i+1]); failure == nil {
-			saved = append(saved, batch[i])
-		} else if err, refusals = failure, refusals+1; refusals == maxRefusals {
+		reports, saveErr := w.saveClaim(ctx, claim)
+		failure = cmp.Or(failure, saveErr)
+		if err := w.report(ctx, reports...); err != nil {
+			return err
+		}
+		// An origin that is down gets each write once, and then one page of them in each flush.
+		if claim.Again && !slices.ContainsFunc(reports, func(r queue.Report) bool { return r.Result != queue.Failed }) {
 			break
 		}
 	}
-	return saved, err
+	return failure
 }
 
-// commitWrites takes one write at a time if the Source has no SaveBatch.
-func (w *writeBehind[V]) commitWrites(ctx context.Context, writes []Write[V]) error {
-	_, err := tasks.Guarded(ctx, w.Timeout, func(ctx context.Context) (none V, err error) {
-		switch first := writes[0]; {
-		case w.Source.SaveBatch != nil:
-			return none, w.Source.SaveBatch(ctx, writes)
-		case first.Deleted:
-			return none, w.Source.Delete(ctx, first.Key)
-		default:
-			return w.Source.Save(ctx, first.Key, first.Value)
-		}
-	})
-	return err
-}
-
-// dequeue drops the cached values first: until then the queue is what hides them.
-func (w *writeBehind[V]) dequeue(ctx context.Context, saved []Write[V]) error {
-	if len(saved) == 0 {
+// report tells the queue what became of some writes, and of any that it has yet
+// to hear of. A save that is never reported may leave an older write in the origin.
+func (w *writeBehind[V]) report(ctx context.Context, reports ...queue.Report) error {
+	w.mu.Lock()
+	reports, w.unsent = append(w.unsent, reports...), nil
+	w.mu.Unlock()
+	if len(reports) == 0 {
 		return nil
 	}
-	for _, write := range saved {
-		if err := errors.Join(w.Bloom.add(ctx, []string{write.Key}), w.invalidate(ctx, []string{write.Key})); err != nil {
-			return err
+	var keys []string
+	for _, r := range reports {
+		if r.Result == queue.Saved || r.Linger > 0 {
+			keys = append(keys, r.Key)
 		}
 	}
-	return w.queue.remove(ctx, saved)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.Timeout)
+	defer cancel()
+	// The cached values go first: until then the queue is what hides them.
+	err := errors.Join(w.Bloom.add(ctx, keys), w.invalidate(ctx, keys))
+	if err == nil {
+		err = w.queue.Report(ctx, reports)
+	}
+	if err != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.unsent = append(reports, w.unsent...)
+	}
+	return err
 }
