@@ -11,6 +11,7 @@ import (
 	"github.com/stampede/stampede/storage/cache/internal/clock"
 	"github.com/stampede/stampede/storage/cache/internal/loads"
 	"github.com/stampede/stampede/storage/cache/internal/queue"
+	"github.com/stampede/stampede/storage/cache/internal/tasks"
 )
 
 // WriteBehind acknowledges a write once it is in a queue in Redis, where it
@@ -43,6 +44,9 @@ type writeBehind[V any] struct {
 	queue   *queue.Queue
 	format  queueFormat[V]
 	writers locker.Locker // by key: local writers take turns instead of colliding in Redis
+	// flusher outlives the cache's other tasks, because a save that is cancelled may still land.
+	flusher      *tasks.Group
+	flusherEnded chan struct{}
 
 	mu       sync.Mutex
 	accepted queue.Stamp    // of this instance's last write, until the origin is known to have it

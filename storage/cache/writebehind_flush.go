@@ -10,6 +10,7 @@ import (
 
 	"github.com/stampede/stampede/storage/cache/internal/clock"
 	"github.com/stampede/stampede/storage/cache/internal/queue"
+	"github.com/stampede/stampede/storage/cache/internal/tasks"
 )
 
 // maxBeatPause is how long another build waits, at most, for a flush that it has asked for to begin.
@@ -18,11 +19,13 @@ const maxBeatPause = 250 * time.Millisecond
 // startFlushing runs on every instance, so a fleet also saves what a dead one accepted.
 func (w *writeBehind[V]) startFlushing() {
 	hurry := make(chan struct{}, 1)
-	w.tasks.Start(context.Background(), func(ctx context.Context) { w.beat(ctx, hurry) })
-	w.tasks.Start(context.Background(), func(ctx context.Context) {
-		for {
+	w.flusher, w.flusherEnded = tasks.NewGroup(), make(chan struct{})
+	w.flusher.Start(context.Background(), func(ctx context.Context) { w.beat(ctx, hurry) })
+	w.flusher.Start(context.Background(), func(ctx context.Context) {
+		defer close(w.flusherEnded)
+		for !w.tasks.Stopped() {
 			select {
-			case <-ctx.Done():
+			case <-w.tasks.Context().Done():
 				return
 			case <-hurry:
 			case <-time.After(w.FlushEvery):
@@ -70,6 +73,11 @@ func (w *writeBehind[V]) owesWrites() bool {
 
 // close flushes until the origin has every write that this instance accepted.
 func (w *writeBehind[V]) close(ctx context.Context) error {
+	defer w.flusher.Stop()
+	select {
+	case <-w.flusherEnded:
+	case <-ctx.Done():
+	}
 	cause := errors.New("a save that began elsewhere or failed may still be running")
 	for began, hurry := clock.Now(), false; ; hurry = true {
 		err := w.flush(ctx)

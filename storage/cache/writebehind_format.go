@@ -90,6 +90,9 @@ func (f queueFormat[V]) decode(ctx context.Context, queued queue.Write) (Write[V
 // convert reads the value of another build.
 func (f queueFormat[V]) convert(ctx context.Context, key string, record queue.Record) (value V, err error) {
 	if record.JSON != nil && exactjson.Check[V]() == nil {
+		if value, err = exactjson.Convert[V](record.JSON); err != nil {
+			return value, unreadable(err)
+		}
 		// That build would have left alone the fields that it lacks, so they come from the origin.
 		var loadErr error
 		data, err := exactjson.Complete(record.JSON, func() (stored V, _ error) {
