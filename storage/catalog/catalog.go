@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -15,12 +16,17 @@ type Catalog struct {
 	ID string
 
 	db *sqlx.DB
+	// skew is how many microseconds the database's clock is ahead of this process's.
+	skew atomic.Int64
 }
 
 // Open creates or upgrades the schema, and seeds it once. Closing db closes the catalogue.
 func Open(ctx context.Context, db *sqlx.DB) (*Catalog, error) {
 	c := &Catalog{db: db}
 	id, err := untilDone(ctx, c.migrate)
+	if err == nil {
+		err = c.compareClocks(ctx)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("set up the catalogue: %w", err)
 	}

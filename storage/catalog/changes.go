@@ -62,7 +62,7 @@ func (f sqliteFeed) Read(ctx context.Context, follower cache.Follower) (cache.Ch
 	}
 	var now struct{ Schema, Triggers, Last int64 }
 	err := f.db.GetContext(ctx, &now, `SELECT schema_version AS schema,
-			(SELECT count(*) FROM sqlite_schema WHERE type = 'trigger') AS triggers,
+			(SELECT count(*) FROM sqlite_schema WHERE type = 'trigger' AND name NOT LIKE 'edits%') AS triggers,
 			coalesce((SELECT max(n) FROM changes), 0) AS last
 		FROM pragma_schema_version`)
 	if err != nil {

@@ -43,13 +43,14 @@ func (item *Item) addTagged(values []tagged) error {
 }
 
 type wireItem struct {
-	ID         int64     `json:"id"`
-	Version    int64     `json:"version"`
-	Name       string    `json:"name"`
-	PriceCents int64     `json:"price_cents"`
-	Variants   []Variant `json:"variants,omitempty"`
-	Reviews    []Review  `json:"reviews,omitempty"`
-	Tagged     []tagged  `json:"tagged,omitempty"`
+	ID         int64         `json:"id"`
+	Version    int64         `json:"version"`
+	Name       string        `json:"name"`
+	PriceCents int64         `json:"price_cents"`
+	Variants   []Variant     `json:"variants,omitempty"`
+	Reviews    []Review      `json:"reviews,omitempty"`
+	Tagged     []tagged      `json:"tagged,omitempty"`
+	Queued     *queuedChange `json:"queued,omitempty"`
 }
 
 // Codec stores items as JSON, with the given library.
@@ -66,7 +67,10 @@ var Codecs = map[string]Codec{
 
 // Encode implements cache.Codec.
 func (c Codec) Encode(item *Item) ([]byte, error) {
-	wire := wireItem{item.ID, item.Version, item.Name, item.PriceCents, item.Variants, item.Reviews, nil}
+	wire := wireItem{item.ID, item.Version, item.Name, item.PriceCents, item.Variants, item.Reviews, nil, nil}
+	if item.queued != (queuedChange{}) {
+		wire.Queued = &item.queued
+	}
 	for _, attribute := range item.Attributes {
 		wire.Tagged = append(wire.Tagged, attribute.flat())
 	}
@@ -86,5 +90,8 @@ func (c Codec) Decode(data []byte) (*Item, error) {
 		return nil, errors.New("the JSON is not an item")
 	}
 	item := &Item{ID: wire.ID, Version: wire.Version, Name: wire.Name, PriceCents: wire.PriceCents, Variants: wire.Variants, Reviews: wire.Reviews}
+	if wire.Queued != nil {
+		item.queued = *wire.Queued
+	}
 	return item, item.addTagged(wire.Tagged)
 }

@@ -26,6 +26,8 @@ type Item struct {
 	Reviews    []Review
 	Attributes []Attribute
 	Discounts  []Discount
+
+	queued queuedChange // zero unless the item waits in write-behind's queue
 }
 
 // Variant is one orderable form of an item.

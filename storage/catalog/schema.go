@@ -12,12 +12,13 @@ import (
 	"github.com/stampede/stampede/storage/cache/pgwatch"
 )
 
-// migrations/N.sql takes the schema from version N-1 to N. A released one never changes.
+// migrations/N.sql takes the schema from version N-1 to N, and is followed by
+// N.postgres.sql or N.sqlite.sql where the two differ. A released one never changes.
 //
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-const schemaVersion = 2
+const schemaVersion = 3
 
 // seedLock is an arbitrary number that names the Postgres advisory lock.
 const seedLock = 0x5741_4d50
@@ -78,7 +79,8 @@ func (c *Catalog) migrateTo(ctx context.Context, tx *sqlx.Tx, version int) error
 	if version == triggersVersion && c.isPostgres() {
 		script = nil
 	}
-	_, err = tx.ExecContext(ctx, c.sql(fmt.Sprintf("%s\nUPDATE stampede.catalogue SET schema_version = %d", script, version)))
+	own, _ := migrations.ReadFile(fmt.Sprintf("migrations/%d.%s.sql", version, c.db.DriverName())) // Most versions have none.
+	_, err = tx.ExecContext(ctx, c.sql(fmt.Sprintf("%s\n%s\nUPDATE stampede.catalogue SET schema_version = %d", script, own, version)))
 	return err
 }
 

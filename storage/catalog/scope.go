@@ -37,10 +37,14 @@ func scopePrefix(t time.Time) string { return t.UTC().Format("20060102") }
 // It takes a few at a time: one large delete would clear every cache that
 // follows the catalogue.
 func (s Scope) Drop(ctx context.Context) error {
+	old := scopePrefix(time.Now().AddDate(0, 0, -2))
+	if _, err := s.catalog.column(ctx, `DELETE FROM stampede.edits WHERE scope <> '' AND (scope = $1 OR scope < $2) RETURNING id`, s.name, old); err != nil {
+		return err
+	}
 	for {
 		dropped, err := s.catalog.column(ctx, `DELETE FROM stampede.items WHERE (id, scope) IN (
 			SELECT id, scope FROM stampede.items WHERE scope <> '' AND (scope = $1 OR scope < $2) LIMIT 2000) RETURNING id`,
-			s.name, scopePrefix(time.Now().AddDate(0, 0, -2)))
+			s.name, old)
 		if err != nil || len(dropped) == 0 {
 			return err
 		}
@@ -65,7 +69,8 @@ func (s Scope) Source(loadTime time.Duration) cache.Source[*Item] {
 		},
 		Save:      s.save,
 		Delete:    s.delete,
-		Merge:     merge,
+		Merge:     s.merge,
+		Tombstone: s.tombstone,
 		SaveBatch: s.saveBatch,
 	}
 }
