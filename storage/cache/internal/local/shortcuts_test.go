@@ -11,7 +11,7 @@ func TestAnEvictionClosesTheShortcutsForAWhile(t *testing.T) {
 	// Only a read that takes the shortcut can find this decoy.
 	takesShortcut := func() bool {
 		decoy := NewItem[string]("hot", 0)
-		m.slot("hot").Store(decoy)
+		m.slot("hot").Store(&decoy.header)
 		return m.Get("hot") == decoy
 	}
 	if !takesShortcut() {
