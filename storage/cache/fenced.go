@@ -32,9 +32,10 @@ type fenced[V any] struct {
 }
 
 func newFenced[V any](c *core[V]) *fenced[V] {
+	overlap := c.ReadLease/2 + c.ReadLease/20 // The second part allows for drift.
 	return &fenced[V]{
 		core:      c,
-		fence:     &fence.Fence{Link: c.link, Prefix: c.prefix, Build: c.build},
+		fence:     &fence.Fence{Link: c.link, Prefix: c.prefix, Build: c.build, Overlap: overlap},
 		watches:   flight.NewGroup[fence.Mail](c.tasks),
 		announce:  func(_ context.Context, keys []string) error { c.local.forgetEach(keys); return nil },
 		committed: func(context.Context) {},

@@ -23,8 +23,10 @@ type heldWrite[V any] struct {
 	hold *fence.Hold
 	// announced means that everybody has dropped the keys since the hold was last taken anew.
 	announced bool
-	renewal   *time.Timer
-	released  bool
+	// setAt is when the hold was last sent. A failover may have lost it at any time since.
+	setAt    clock.Instant
+	renewal  *time.Timer
+	released bool
 }
 
 // holdTTL outlasts the longest commit, even if the writer dies right after sending it.
@@ -38,10 +40,10 @@ func (w *heldWrite[V]) secure(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
 	defer cancel()
 	for {
-		began := clock.Now()
+		w.setAt = clock.Now()
 		unbroken, err := w.set(ctx, w.holdTTL())
 		// After a long wait for the other instances, the hold needs another look.
-		if err != nil || unbroken || clock.Now()-began < w.renewEvery() {
+		if err != nil || unbroken || clock.Now()-w.setAt < w.renewEvery() {
 			return err
 		}
 	}
@@ -61,7 +63,7 @@ func (w *heldWrite[V]) set(ctx context.Context, ttl time.Duration) (unbroken boo
 func (w *heldWrite[V]) keepSecured(ctx context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.renewal = time.AfterFunc(w.renewEvery(), func() {
+	w.renewal = time.AfterFunc(w.setAt+w.renewEvery()-clock.Now(), func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if began := clock.Now(); !w.released && !w.tasks.Stopped() {

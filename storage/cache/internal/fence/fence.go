@@ -11,6 +11,7 @@ import (
 	"context"
 	"embed"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -34,6 +35,8 @@ type Fence struct {
 	// Build names the encoding of this program's values. Programs that differ in
 	// it share leases and holds, but never each other's bytes.
 	Build string
+	// Overlap is how long after a failover an instance may still use the old master.
+	Overlap time.Duration
 }
 
 // Key is a cache key's place in Redis.

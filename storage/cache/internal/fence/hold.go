@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/stampede/stampede/storage/cache/internal/clock"
 	"github.com/stampede/stampede/storage/cache/internal/link"
 )
 
@@ -29,10 +30,13 @@ func (f *Fence) NewHold(keys []string) *Hold {
 //
 // It reports whether the hold has been in place on the same servers since the
 // last Set. If not, a reader may have cached a value in between.
+//
+// A hold that is new to a settling server does not reach the readers who still
+// use the old master, so Set then waits until they have left it.
 func (h *Hold) Set(ctx context.Context, ttl time.Duration) (unbroken bool, err error) {
 	// The calls are made a part at a time, so that memory does not grow with a large import.
 	const part = 4000
-	unbroken = true
+	unbroken, settling := true, false
 	args := []any{h.token, ttl.Milliseconds()}
 	for first := 0; first < len(h.keys); first += part {
 		calls := make([]*link.Call, min(part, len(h.keys)-first))
@@ -47,7 +51,12 @@ func (h *Hold) Set(ctx context.Context, ttl time.Duration) (unbroken bool, err e
 		for i, call := range calls {
 			unbroken = unbroken && call.Reply == int64(1) && call.Server.Name == h.servers[first+i]
 			h.servers[first+i] = call.Server.Name
+			settling = settling || call.Server.Settling
 		}
+	}
+	if settling && !unbroken && !clock.Sleep(ctx, h.fence.Overlap) {
+		clear(h.servers)
+		return false, ctx.Err()
 	}
 	return unbroken, nil
 }
