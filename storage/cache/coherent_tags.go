@@ -49,7 +49,7 @@ type arrival struct {
 
 func (c *coherent[V]) arrival(now clock.Instant) arrival {
 	feedCurrent := c.log.FeedCurrent(now) // This is read first, so the position has all that it vouches for.
-	return arrival{at: now, position: c.log.Stamp().Position, feedCurrent: feedCurrent}
+	return arrival{at: now, position: c.log.Position(), feedCurrent: feedCurrent}
 }
 
 // stands reports whether no tag has made held outdated for this reader. A tag

@@ -20,6 +20,8 @@ var ErrSettling = errors.New("waiting for writers to notice that Redis has chang
 // leaseState is what one renewal leaves for the next. Log.mu guards it.
 type leaseState struct {
 	failure error
+	// settling means that the last answer came from a server that has just replaced another.
+	settling bool
 	// slow means that the last renewal took over a tenth of a lease.
 	slow bool
 	// lastWrite is when this instance last heard of a write, and lastAwaited when
@@ -144,6 +146,10 @@ func (l *Log) renew(ctx context.Context) error {
 	l.lease.slow = answered-asked > l.config.Lease/10
 	if err == nil {
 		l.reading = timeReading{call.Server.Millis, asked, answered}
+		if l.lease.settling && !call.Server.Settling {
+			l.config.Memory.ForgetAll() // A fetch that began meanwhile may have missed a notice in the old log.
+		}
+		l.lease.settling = call.Server.Settling
 		l.applyRenewal(texts(call.Reply))
 		if call.Server.Settling || answered < l.lease.pausedUntil {
 			err = ErrSettling

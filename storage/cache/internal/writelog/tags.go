@@ -78,12 +78,28 @@ type Stamp struct {
 	Millis int64
 }
 
-// Stamp describes this moment.
+// Position is how far this instance has heard.
+func (l *Log) Position() Position {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.position()
+}
+
+func (l *Log) position() Position {
+	return Position{l.applied.Epoch, max(l.applied.Number, l.tags.Load().last(Any))}
+}
+
+// Stamp describes this moment. While the log's server is settling, a writer may
+// still use the old log, and this instance would never hear of it. A load that
+// begins then gets a stamp from before the epoch, and is outdated from the start.
 func (l *Log) Stamp() Stamp {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	known := Position{l.applied.Epoch, max(l.applied.Number, l.tags.Load().last(Any))}
-	return Stamp{known, l.reading.atLeast(clock.Now())}
+	stamp := Stamp{l.position(), l.reading.atLeast(clock.Now())}
+	if l.lease.settling {
+		stamp.Number = -1
+	}
+	return stamp
 }
 
 // Began converts a stamp, perhaps from another instance, to this one's clock.
