@@ -103,9 +103,6 @@ func (c *attackCmd) conclude(measured *run.Run, dir string) error {
 	}
 	report.Table(os.Stdout, measured)
 	printReportPath(dir)
-	if c.ranking() {
-		fmt.Printf("\n%s\n", report.Rank(measured))
-	}
 	if measured.Interrupted {
 		return errInterruptedButSaved
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,9 @@ func (c *reproduceCmd) Run(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *reproduceCmd) runAll(ctx context.Context, lab experiments.Lab, chosen []experiments.Experiment) (runs []*run.Run, err error) {
+// runAll goes on past an experiment that fails, whose claims are then inconclusive. It
+// returns the first such error.
+func (c *reproduceCmd) runAll(ctx context.Context, lab experiments.Lab, chosen []experiments.Experiment) (runs []*run.Run, failed error) {
 	for i, e := range chosen {
 		fmt.Printf("[%d/%d] %s, about %v left in all\n", i+1, len(chosen), e.Name, c.takes(chosen[i:]...))
 		measured, err := c.runOne(ctx, lab, e)
@@ -69,14 +72,12 @@ func (c *reproduceCmd) runAll(ctx context.Context, lab experiments.Lab, chosen [
 			fmt.Println("The generator lagged; measuring once more.")
 			measured, err = c.runOne(ctx, lab, e)
 		}
-		if err != nil {
-			return runs, err
-		}
+		failed = cmp.Or(failed, err)
 		if runs = append(runs, measured); measured.Interrupted {
 			break
 		}
 	}
-	return runs, nil
+	return runs, failed
 }
 
 func (c *reproduceCmd) runOne(ctx context.Context, lab experiments.Lab, e experiments.Experiment) (*run.Run, error) {

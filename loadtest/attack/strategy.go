@@ -217,16 +217,21 @@ func (s *Strategy) Describe(arm *run.Arm, elapsed time.Duration) {
 }
 
 // Control changes the sandbox on the instances at the given indexes of
-// Setup.Instances, or on all of them if none is given.
+// Setup.Instances, or on all of them if none is given. It leaves out those that were killed.
 func (s *Strategy) Control(ctx context.Context, control sandbox.Control, only ...int) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*controlTimeout)
 	defer cancel()
-	if len(only) == 0 {
+	s.mu.Lock()
+	alive := slices.Clone(s.alive)
+	s.mu.Unlock()
+	if len(only) == 0 && len(alive) == len(s.setup.Instances) {
 		return s.client.SendAll(ctx, control)
 	}
 	var err error
-	for _, index := range only {
-		err = errors.Join(err, s.client.Send(ctx, s.setup.Instances[index], control))
+	for index, instance := range s.setup.Instances {
+		if slices.Contains(alive, instance) && (len(only) == 0 || slices.Contains(only, index)) {
+			err = errors.Join(err, s.client.Send(ctx, instance, control))
+		}
 	}
 	return err
 }

@@ -15,6 +15,9 @@ var (
 	blue      = rgb(0x0072b2)
 	skyBlue   = rgb(0x6cbcec)
 	orange    = rgb(0xe69f00)
+	brown     = rgb(0x7a4a14)
+	magenta   = rgb(0xd6168b)
+	paleBlue  = rgb(0xe3f0f9)
 	gold      = rgb(0xf6d86b)
 	vermilion = rgb(0xc93c00)
 
@@ -31,7 +34,7 @@ var (
 
 var outcomeColors = map[run.Outcome]color.NRGBA{
 	run.Hit:            paleGreen,
-	run.Waited:         darkGreen,
+	run.Waited:         brown,
 	run.Stale:          purple,
 	run.Early:          blue,
 	run.Miss:           orange,

@@ -10,7 +10,7 @@ type column struct {
 	seen           map[run.Outcome]bool  // in any of its buckets
 	inFlight       int64
 	p50MS, p99MS   float64
-	outdated       bool
+	outdated       int64
 	unfinished     bool
 }
 
@@ -29,21 +29,54 @@ func columnSpan(windowMS int64, pixels float64) int64 {
 	return int64(roundStep(needed/60_000)) * 60_000
 }
 
+// widen adds buckets up into ones of widthMS. Where the run or the window cuts one short, its
+// counts are scaled up, or it would look like a drop in traffic.
+func widen(buckets []run.Bucket, widthMS int64) (wide []run.Bucket) {
+	if widthMS == bucketMS {
+		return buckets
+	}
+	for len(buckets) > 0 {
+		whole := run.Bucket{StartMS: buckets[0].StartMS / widthMS * widthMS, Outcomes: map[run.Outcome]int64{}}
+		var parts int64
+		var medians []float64
+		for ; len(buckets) > 0 && buckets[0].StartMS < whole.StartMS+widthMS; buckets, parts = buckets[1:], parts+1 {
+			b := buckets[0]
+			for outcome, n := range b.Outcomes {
+				whole.Outcomes[outcome] += n
+			}
+			if b.P50MS > 0 {
+				medians = append(medians, b.P50MS)
+			}
+			whole.Outdated += b.Outdated
+			whole.InFlight, whole.P99MS = max(whole.InFlight, b.InFlight), max(whole.P99MS, b.P99MS)
+			whole.Unfinished = whole.Unfinished || b.Unfinished
+		}
+		for outcome, n := range whole.Outcomes {
+			whole.Outcomes[outcome] = n * (widthMS / bucketMS) / parts
+		}
+		if medians != nil {
+			whole.P50MS = run.Median(medians)
+		}
+		wide = append(wide, whole)
+	}
+	return wide
+}
+
 // merge groups buckets at multiples of spanMS, so that the columns of a moving
 // window keep their shape from one drawing to the next.
-func merge(buckets []run.Bucket, spanMS int64) []column {
+func merge(buckets []run.Bucket, widthMS, spanMS int64) []column {
 	var columns []column
 	for _, b := range buckets {
 		if n := len(columns); n == 0 || columns[n-1].startMS/spanMS != b.StartMS/spanMS {
 			columns = append(columns, column{startMS: b.StartMS, seen: map[run.Outcome]bool{}})
 		}
-		columns[len(columns)-1].absorb(b)
+		columns[len(columns)-1].absorb(b, widthMS)
 	}
 	return columns
 }
 
-func (c *column) absorb(b run.Bucket) {
-	c.endMS = b.StartMS + bucketMS
+func (c *column) absorb(b run.Bucket, widthMS int64) {
+	c.endMS = b.StartMS + widthMS
 	if worse(b.Outcomes, c.shown) {
 		c.shown = b.Outcomes
 	}
@@ -54,7 +87,7 @@ func (c *column) absorb(b run.Bucket) {
 	}
 	c.inFlight = max(c.inFlight, b.InFlight)
 	c.p50MS, c.p99MS = max(c.p50MS, b.P50MS), max(c.p99MS, b.P99MS)
-	c.outdated = c.outdated || b.Outdated > 0
+	c.outdated = max(c.outdated, b.Outdated)
 	c.unfinished = c.unfinished || b.Unfinished
 }
 

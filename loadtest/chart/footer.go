@@ -59,6 +59,9 @@ func LagWarning(arms ...run.Arm) string {
 	if late == nil {
 		return ""
 	}
+	if len(late) > 4 {
+		late = []string{Count(int64(len(late)), "arm")}
+	}
 	return "The generator lagged, which distorts the figures of " + strings.Join(late, ", ") + "."
 }
 
@@ -67,6 +70,9 @@ func LagWarning(arms ...run.Arm) string {
 func (f *Figure) WithFooter(measured *run.Run, arms ...run.Arm) *Figure {
 	f.height += rowGap / 2
 	f.paragraph(quietText, strings.Join(append(Conditions(arms...), measured.Environment.String()), " · "))
+	for _, failure := range run.FirstFailures(nil, arms) {
+		f.paragraph(alertText, "Not part of the plan: "+failure+".")
+	}
 	f.paragraph(alertText, LagWarning(arms...))
 	if measured.Interrupted {
 		f.paragraph(alertText, "The run was interrupted.")

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"math"
 	"strings"
 
 	"github.com/stampede/stampede/loadtest/run"
@@ -20,21 +19,34 @@ func Headline(arm run.Arm) string {
 			clauses = append(clauses, clause)
 		}
 	}
-	if pattern := missPattern(arm); pattern != "" {
+	// What harms users comes first: requests that failed, then answers that were wrong.
+	failed := totals.Outcomes[run.ServerError]
+	failing := 20*failed >= totals.Requests
+	switch {
+	case failing:
+		clauses = append(clauses, Share(failed, totals.Requests)+" of requests failed")
+	case failed == 0 && arm.Workload.DBCapacity > 0:
+		clauses = append(clauses, "no request failed")
+	}
+	if totals.OutdatedReads != nil {
+		add(*totals.OutdatedReads, Count(*totals.OutdatedReads, "outdated read"))
+	}
+	if pattern := missPattern(arm); pattern != "" && !failing {
 		clauses = append(clauses, pattern)
 	}
 	if totals.OriginLoads != nil {
 		clauses = append(clauses, Count(*totals.OriginLoads, "origin load"))
 	}
+	if capacity := int64(arm.Workload.DBCapacity); capacity > 0 && totals.PeakLoads != nil && *totals.PeakLoads > capacity {
+		clauses = append(clauses, Number(float64(*totals.PeakLoads))+" at once on a database made for "+Number(float64(capacity)))
+	}
 	early, waited, stale := totals.Outcomes[run.Early], totals.Outcomes[run.Waited], totals.Outcomes[run.Stale]
 	add(early, Number(float64(early))+" refreshed early")
 	add(waited, Count(waited, "request")+" waited")
 	add(stale, Number(float64(stale))+" served stale")
-	if totals.OutdatedReads != nil {
-		add(*totals.OutdatedReads, Count(*totals.OutdatedReads, "outdated read"))
+	if !failing {
+		add(failed, Count(failed, "error"))
 	}
-	failed := totals.Outcomes[run.ServerError]
-	add(failed, Count(failed, "error"))
 	sentence := strings.Join(clauses, ", ")
 	if sentence == "" {
 		return Count(totals.Requests, "request")
@@ -63,6 +75,8 @@ func missPattern(arm run.Arm) string {
 		return "no miss"
 	case misses == all && outcomes[run.ServerError] == 0:
 		return "every read missed"
+	case arm.Strategy != "" && 2*outcomes[run.Bypass] > misses:
+		return Count(outcomes[run.Bypass], "read") + " went past Redis to the database"
 	case steadyReads > 0 && steadyMisses == 0:
 		return "no miss after warm-up"
 	case bursts > 1:
@@ -70,7 +84,6 @@ func missPattern(arm run.Arm) string {
 	case outcomes[run.Waited] > misses:
 		return ""
 	default:
-		// Rounded down, so that a run with misses never claims 100%.
-		return Number(math.Floor(1000*float64(all-misses)/float64(all))/10) + "% of answers from the cache"
+		return Share(all-misses-outcomes[run.Waited], all) + " of answers from the cache"
 	}
 }

@@ -27,6 +27,12 @@ func TestHeadline(t *testing.T) {
 			}
 			return allHits(i)
 		},
+		"90% of requests failed, 0 origin loads": func(i int) outcomes {
+			if i < 30 {
+				return allHits(i)
+			}
+			return outcomes{run.ServerError: 50}
+		},
 		// A share of misses that wavers is no series of bursts.
 		"70% of answers from the cache, 4,500 origin loads": func(i int) outcomes {
 			misses := int64(10 + 10*(i%2))

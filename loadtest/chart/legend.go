@@ -15,7 +15,6 @@ type swatch int
 const (
 	boxSwatch swatch = iota
 	lineSwatch
-	triangleSwatch
 	hatchSwatch
 )
 
@@ -52,16 +51,10 @@ func (f *Figure) key(k key, at point) {
 		f.fill(k.color, square.corners())
 	case lineSwatch:
 		f.add(solid, k.color, 2, []point{{at.x, at.y - 4}, {at.x + 12, at.y - 4}})
-	case triangleSwatch:
-		f.fill(k.color, triangle(point{at.x + 6, at.y - 8}))
 	case hatchSwatch:
 		f.hatch(square)
 	}
 	f.write(plainText, point{at.x + swatchRoom, at.y}, k.text)
-}
-
-func triangle(tip point) []point {
-	return []point{tip, {tip.x + 3.5, tip.y + 7}, {tip.x - 3.5, tip.y + 7}}
 }
 
 func (f *Figure) hatch(b box) {
@@ -81,8 +74,8 @@ func (s strips) keys() []key {
 			keys = append(keys, key{outcomeName(outcome, s.arm.Totals), boxSwatch, outcomeColors[outcome]})
 		}
 	}
-	if slices.ContainsFunc(s.columns, func(c column) bool { return c.outdated }) {
-		keys = append(keys, key{"outdated read", triangleSwatch, vermilion})
+	if slices.ContainsFunc(s.columns, func(c column) bool { return c.outdated > 0 }) {
+		keys = append(keys, key{"outdated read", boxSwatch, magenta})
 	}
 	if slices.ContainsFunc(s.columns, func(c column) bool { return c.unfinished }) {
 		keys = append(keys, key{text: "unfinished", swatch: hatchSwatch})
@@ -100,11 +93,11 @@ var usualCodes = map[run.Outcome]int{
 	run.Early:  http.StatusAccepted,
 }
 
-// outcomeName is "201 miss", or just "miss" if the codes seen do not bear that out.
+// outcomeName is "miss (201)", or just "miss" if the codes seen do not bear that out.
 func outcomeName(outcome run.Outcome, totals run.Totals) string {
 	word := strings.ReplaceAll(string(outcome), "_", " ")
 	if code, known := statusOf(outcome, totals); known {
-		return strconv.Itoa(code) + " " + word
+		return word + " (" + strconv.Itoa(code) + ")"
 	}
 	return word
 }

@@ -31,6 +31,12 @@ func Count(n int64, singular string) string {
 	return humanize.Comma(n) + " " + singular + "s"
 }
 
+// Share writes part of a whole as a percentage. It rounds down, so that it claims 100% only
+// when nothing is missing.
+func Share(part, whole int64) string {
+	return Number(math.Floor(1000*float64(part)/float64(whole))/10) + "%"
+}
+
 // Millis writes a latency with its unit, no finer than it can be measured.
 func Millis(ms float64) string {
 	switch {

@@ -35,21 +35,21 @@ func DataEdges(width int) (left, right int) {
 func Strips(arm run.Arm, axes Axes, width int) *Figure {
 	left, right := DataEdges(width)
 	pixels := float64(right - left)
-	span := columnSpan(axes.toMS-axes.fromMS, pixels)
+	span := max(columnSpan(axes.toMS-axes.fromMS, pixels), axes.countMS)
 	s := strips{
 		Figure:  &Figure{width: float64(right + rightMargin), description: arm.Name + ": " + Headline(arm)},
 		arm:     arm,
-		columns: merge(axes.visible(arm.Buckets), span),
+		columns: merge(axes.bars(arm), axes.countMS, span),
 		time:    timeScale(axes.fromMS, axes.toMS, pixels),
 	}
 	s.height = float64(axes.markRows*markRowHeight) - 10
 
-	caption := "Requests per 100 ms"
-	if span > bucketMS {
+	caption := "Requests per " + Millis(float64(axes.countMS))
+	if span > axes.countMS {
 		caption += ", worst of every " + Millis(float64(span))
 	}
 	requests := s.nextPanel(caption, requestsHeight, axes.requests)
-	loads := s.nextPanel("Origin loads in flight", loadsHeight, axes.loads)
+	loads := s.nextPanel("Origin (database) loads in flight", loadsHeight, axes.loads)
 	latency := s.nextPanel("Latency, log scale", latencyHeight, axes.latency)
 
 	s.drawRequests(requests)
@@ -59,7 +59,6 @@ func Strips(arm run.Arm, axes Axes, width int) *Figure {
 		s.hatchUnfinished(p)
 		s.baseline(p)
 	}
-	s.flagOutdated(requests)
 	s.drawMarks(axes.visibleMarks(arm.Marks), axes.markRows, requests, loads, latency)
 	s.tickLabels(latency)
 	s.legend(s.keys(), leftMargin)
@@ -88,24 +87,48 @@ func (s strips) drawRequests(p panel) {
 		ceiling := func(c column) float64 { return p.y(float64(sum(c.shown, run.Outcomes[:i+1]...))) }
 		s.layer(p, outcomeColors[outcome], floor, ceiling)
 	}
+	s.drawOutdated(p)
 	s.dotRareOutcomes(p)
 }
 
-// dotRareOutcomes gives each outcome that is hard to see a row of dots at the top.
+// worthADot lists the outcomes that may get a dot, the most serious first.
+var worthADot = []run.Outcome{run.ServerError, run.GeneratorError, run.Bypass, run.Miss, run.Early, run.Waited, run.Stale}
+
+// dotRareOutcomes marks what is too thin to see, in one row of dots above the bars. An outcome
+// that is thin nearly everywhere gets none, unless it is an error: its dots would say nothing.
 func (s strips) dotRareOutcomes(p panel) {
-	y := p.top + 1 + dotSize/2
-	for _, outcome := range slices.Backward(run.Outcomes) {
-		if outcome == run.Hit {
-			continue
+	var taken []point
+	for _, outcome := range worthADot {
+		var thin int
+		var dots []point
+		for _, c := range s.columns {
+			if !c.seen[outcome] || p.bottom-p.y(float64(c.shown[outcome])) >= thinLayer {
+				continue
+			}
+			thin++
+			dot := point{p.middle(c), p.top + 1 + dotSize/2}
+			overlaps := func(other point) bool { return math.Abs(other.x-dot.x) < dotSize }
+			if !slices.ContainsFunc(dots, overlaps) && !slices.ContainsFunc(taken, overlaps) {
+				dots = append(dots, dot)
+			}
 		}
-		dots := s.spots(p, y, func(c column) bool {
-			return c.seen[outcome] && p.bottom-p.y(float64(c.shown[outcome])) < thinLayer
-		})
-		if len(dots) > 0 {
+		isError := outcome == run.ServerError || outcome == run.GeneratorError
+		if dots != nil && (isError || thin <= max(len(s.columns)/4, 3)) {
 			s.add(dotted, outcomeColors[outcome], dotSize, dots)
-			y += dotSize + 1
+			taken = append(taken, dots...)
 		}
 	}
+}
+
+// drawOutdated paints the outdated reads over the hits that they were served as. Even one is
+// drawn thick enough to see.
+func (s strips) drawOutdated(p panel) {
+	s.layer(p, magenta, func(column) float64 { return p.bottom }, func(c column) float64 {
+		if c.outdated == 0 {
+			return p.bottom
+		}
+		return min(p.y(float64(c.outdated)), p.bottom-2*thinLayer)
+	})
 }
 
 func (s strips) drawLoads(p panel) {
@@ -118,7 +141,11 @@ func (s strips) drawLoads(p panel) {
 	for _, c := range s.columns {
 		peak = max(peak, c.inFlight)
 	}
-	s.write(quietText.anchored(atEnd), point{p.right, p.top - 6}, "peak "+Number(float64(peak)))
+	summary, capacity := "peak "+Number(float64(peak)), float64(s.arm.Workload.DBCapacity)
+	if capacity > 0 {
+		summary += ", capacity " + Number(capacity)
+	}
+	s.write(quietText.anchored(atEnd), point{p.right, p.top - 6}, summary)
 	s.layer(p, steel, func(column) float64 { return p.bottom }, func(c column) float64 {
 		if c.inFlight == 0 {
 			return p.bottom
@@ -160,27 +187,6 @@ func (s strips) hatchUnfinished(p panel) {
 	for _, stretch := range stretches(s.columns, func(c column) bool { return c.unfinished }) {
 		s.hatch(box{p.x(float64(stretch[0].startMS)), p.top, p.x(float64(stretch[len(stretch)-1].endMS)), p.bottom})
 	}
-}
-
-func (s strips) flagOutdated(p panel) {
-	var flags [][]point
-	for _, tip := range s.spots(p, p.bottom+1, func(c column) bool { return c.outdated }) {
-		flags = append(flags, triangle(tip))
-	}
-	s.fill(vermilion, flags...)
-}
-
-// spots returns a point at height y for each column that matches. It leaves out points
-// that are so close that their symbols would overlap.
-func (s strips) spots(p panel, y float64, match func(column) bool) []point {
-	var spots []point
-	last := math.Inf(-1)
-	for _, c := range s.columns {
-		if x := p.middle(c); x-last >= dotSize && match(c) {
-			spots, last = append(spots, point{x, y}), x
-		}
-	}
-	return spots
 }
 
 // layer fills the space between two heights, with one outline for each stretch.

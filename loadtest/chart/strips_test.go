@@ -54,11 +54,11 @@ func TestMergeKeepsPeaks(t *testing.T) {
 		{StartMS: 0, Outcomes: outcomes{run.Hit: 90}, InFlight: 7, P50MS: 1, P99MS: 900},
 		{StartMS: 100, Outcomes: outcomes{run.Waited: 40}, InFlight: 2, P50MS: 30, P99MS: 40, Outdated: 1},
 		{StartMS: 200, Outcomes: outcomes{run.Hit: 50}},
-	}, 200)
+	}, 100, 200)
 	if len(columns) != 2 {
 		t.Fatalf("got %d columns, want 2", len(columns))
 	}
-	if c := columns[0]; c.shown[run.Waited] != 40 || c.inFlight != 7 || c.p50MS != 30 || c.p99MS != 900 || !c.outdated {
+	if c := columns[0]; c.shown[run.Waited] != 40 || c.inFlight != 7 || c.p50MS != 30 || c.p99MS != 900 || c.outdated != 1 {
 		t.Errorf("the first column lost a peak: %+v", c)
 	}
 }
@@ -83,6 +83,29 @@ func TestDataEdgesLocateARareOutcomeInAWindow(t *testing.T) {
 	}
 }
 
+func TestALowRateGetsWiderBars(t *testing.T) {
+	arm := armOf(30*time.Second, func(i int) outcomes { return outcomes{run.Hit: int64(i%2) * 10, run.Miss: int64(1-i%2) * 10} })
+	arm.Workload.Rate = 100
+	wantTexts(t, alone(arm), "Requests per 500 ms", "40")
+	if pieces := len(pathsOf(alone(arm), shape{kind: filled, color: orange})); pieces != 1 {
+		t.Errorf("the misses are drawn in %d pieces", pieces)
+	}
+}
+
+func TestDotsKeepToOneRowAboveTheBars(t *testing.T) {
+	f := alone(armOf(30*time.Second, func(i int) outcomes {
+		if i%30 == 0 {
+			return outcomes{run.Hit: 45, run.Write: 1, run.Stale: 1, run.Miss: 1, run.Early: 1, run.ServerError: 1}
+		}
+		return outcomes{run.Hit: 48, run.Write: 1, run.Stale: 1}
+	}))
+	for _, s := range f.shapes {
+		if s.kind == dotted && (s.color != vermilion || len(s.paths[0]) != 10) {
+			t.Errorf("%d dots of %v, want only the 10 errors", len(s.paths[0]), s.color)
+		}
+	}
+}
+
 func TestSharedAxesFitTheLargerArm(t *testing.T) {
 	quiet := armOf(3*time.Second, allHits)
 	busy := armOf(30*time.Second, func(int) outcomes { return outcomes{run.Miss: 400} })
@@ -103,10 +126,10 @@ func TestLegendClaimsOnlyCodesThatWereSeen(t *testing.T) {
 		codes map[int]int64
 		want  [3]string
 	}{
-		"own service":    {map[int]int64{200: 90, 201: 8, 503: 2}, [3]string{"200 hit", "201 miss", "503 error"}},
-		"nginx":          {map[int]int64{200: 98, 502: 2}, [3]string{"200 hit", "200 miss", "502 error"}},
+		"own service":    {map[int]int64{200: 90, 201: 8, 503: 2}, [3]string{"hit (200)", "miss (201)", "error (503)"}},
+		"nginx":          {map[int]int64{200: 98, 502: 2}, [3]string{"hit (200)", "miss (200)", "error (502)"}},
 		"absent items":   {map[int]int64{200: 90, 201: 4, 404: 4, 0: 2}, [3]string{"hit", "miss", "error"}},
-		"assorted codes": {map[int]int64{200: 95, 304: 3, 500: 1, 503: 1}, [3]string{"200 hit", "miss", "error"}},
+		"assorted codes": {map[int]int64{200: 95, 304: 3, 500: 1, 503: 1}, [3]string{"hit (200)", "miss", "error"}},
 	} {
 		totals := run.Totals{Codes: c.codes, Outcomes: mixed}
 		got := [3]string{outcomeName(run.Hit, totals), outcomeName(run.Miss, totals), outcomeName(run.ServerError, totals)}

@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"cmp"
-	"math"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -16,22 +15,23 @@ func sprintf(format string, args ...any) string {
 	return message.NewPrinter(language.English).Sprintf(format, args...)
 }
 
-// claim is what an article says, with the band that was fixed before any run.
+// claim is what an article says.
 type claim struct {
-	id, statement, article, band string
+	id, statement, article string
 	// ifDiffers explains a difference that has a known cause.
 	ifDiffers string
 }
 
-// judged gives the verdict; the format and its arguments say what was measured.
-func (c claim) judged(holds bool, format string, args ...any) finding.Claim {
+// judged gives the verdict by a band that was fixed before any run. The format and its
+// arguments say what was measured.
+func (c claim) judged(b band, format string, args ...any) finding.Claim {
 	judged := finding.Claim{
-		ID: c.id, Statement: c.statement, Article: c.article, Band: c.band,
+		ID: c.id, Statement: c.statement, Article: c.article, Band: b.words,
 		Measured: sprintf(format, args...), Verdict: finding.Reproduced,
 	}
-	if !holds {
+	if !b.holds {
 		judged.Verdict = finding.Differs
-		judged.Reason = cmp.Or(c.ifDiffers, sprintf("We measured %s, where the band is %s.", judged.Measured, c.band))
+		judged.Reason = cmp.Or(c.ifDiffers, sprintf("We measured %s, where the band is %s.", judged.Measured, b.words))
 	}
 	return judged
 }
@@ -43,11 +43,6 @@ func (r *results) aboutSpeed(claim finding.Claim) finding.Claim {
 	}
 	return claim
 }
-
-func between(x, low, high float64) bool { return x >= low && x <= high }
-
-// near reports whether x is within the given share of expected.
-func near(x, expected, share float64) bool { return math.Abs(x-expected) <= share*expected }
 
 // ratio is 0 rather than infinite or undefined when nothing was measured.
 func ratio(a, b float64) float64 {

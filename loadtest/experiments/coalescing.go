@@ -61,7 +61,8 @@ var coalescing = Experiment{
 		for _, b := range killed.Buckets {
 			longestWait = max(longestWait, b.P99MS/1000)
 		}
-		limit := 1.2 * (killed.options().LockTTL + killed.Settings.LoadTime).Seconds()
+		const slackPercent = 20
+		limit := (1 + slackPercent/100.0) * (killed.options().LockTTL + killed.Settings.LoadTime).Seconds()
 		tookOver := killed.loads() >= 2 && killed.steady().count(run.ServerError) == 0
 		return finding.Finding{
 			Title: sprintf("Sharing turns %.0f loads into %.0f, but the readers wait", naive, single),
@@ -74,16 +75,16 @@ var coalescing = Experiment{
 				bar("simple, 100 readers", naive), bar("singleflight, 100 readers", single),
 				bar("singleflight, 50 instances", perInstance), bar("locked, 50 instances", lock))},
 			Claims: []finding.Claim{
-				claim{id: "naive-100", statement: "100 simultaneous readers all load", article: "100 loads", band: "95 to 100"}.
-					judged(between(naive, 95, 100), "%.0f loads", naive),
-				claim{id: "singleflight-1", statement: "Singleflight makes that one load", article: "1 load", band: "1"}.
-					judged(single == 1, "%.0f", single),
-				claim{id: "singleflight-per-instance", statement: "With 50 instances each may still load", article: "up to 50 loads", band: "2 to 50"}.
-					judged(between(perInstance, 2, 50), "%.0f loads", perInstance),
-				claim{id: "lock-1", statement: "A lock in Redis leaves one load for 50 readers", article: "1 load", band: "1"}.
-					judged(lock == 1, "%.0f", lock),
-				claim{id: "lock-holder-dies", statement: "The lock's TTL frees the key from a dead holder", article: "not blocked for ever", band: "served within lock TTL + load + 20%"}.
-					judged(tookOver && longestWait <= limit, "served after %.2f s of %.1f s allowed", longestWait, limit),
+				claim{id: "naive-100", statement: "100 simultaneous readers all load", article: "100 loads"}.
+					judged(between(naive, 95, 100, "%v to %v"), "%.0f loads", naive),
+				claim{id: "singleflight-1", statement: "Singleflight makes that one load", article: "1 load"}.
+					judged(exactly(single, 1, "%v"), "%.0f", single),
+				claim{id: "singleflight-per-instance", statement: "With 50 instances each may still load", article: "up to 50 loads"}.
+					judged(between(perInstance, 2, 50, "%v to %v"), "%.0f loads", perInstance),
+				claim{id: "lock-1", statement: "A lock in Redis leaves one load for 50 readers", article: "1 load"}.
+					judged(exactly(lock, 1, "%v"), "%.0f", lock),
+				claim{id: "lock-holder-dies", statement: "The lock's TTL frees the key from a dead holder", article: "not blocked for ever"}.
+					judged(band{sprintf("served within lock TTL + load + %v%%", slackPercent), tookOver && longestWait <= limit}, "served after %.2f s of %.1f s allowed", longestWait, limit),
 			},
 		}
 	},

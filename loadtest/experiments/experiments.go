@@ -30,7 +30,7 @@ type Experiment struct {
 func All() []Experiment {
 	return []Experiment{
 		stampede, xfetch, xfetchLead, coalescing, staleWhileRevalidate, writes, races, leases, derivedKeys, hitRatio,
-		jitter, penetration, hotKey, layers, outage, resharding, hybridThroughput, hybridCoherence, coherent, outsideWrites,
+		jitter, penetration, hotKey, layers, outage, collapse, resharding, hybridThroughput, hybridCoherence, coherent, outsideWrites,
 	}
 }
 
@@ -70,24 +70,38 @@ func (e Experiment) finding(measured *run.Run) finding.Finding {
 	found := e.judge(r)
 	found.Run, found.Question = measured, e.Question
 
-	doubt := ""
-	switch {
-	case measured.Interrupted || r.incomplete:
-		doubt = "The run ended before it had measured this."
-		found.Title, found.Bars, found.Curves = "Not measured to the end", nil, nil
-	case Lagged(measured):
-		doubt = "The generator lagged, so the traffic was not as planned."
-	default:
+	doubts := append(measured.Doubts(), unplannedErrors(measured)...)
+	if r.incomplete {
+		doubts = append(doubts, "the run ended before it had measured this")
+	}
+	if len(doubts) == 0 {
 		return found
+	}
+	unfinished := measured.Interrupted || r.incomplete
+	if found.Title = "No conclusion: " + doubts[0]; unfinished {
+		found.Bars, found.Curves = nil, nil
 	}
 	for i := range found.Claims {
 		claim := &found.Claims[i]
-		claim.Verdict, claim.Reason = finding.Inconclusive, doubt
-		if measured.Interrupted || r.incomplete {
+		claim.Verdict, claim.Reason = finding.Inconclusive, "Not a fair test: "+strings.Join(doubts, "; ")+"."
+		if unfinished {
 			claim.Measured = "not measured"
 		}
 	}
 	return found
+}
+
+// unplannedErrors names the arms that answered nothing, or failed more than one request in a
+// hundred although the experiment gave them no cause to.
+func unplannedErrors(measured *run.Run) (doubts []string) {
+	for _, a := range measured.Arms {
+		failed := a.Totals.Outcomes[run.ServerError]
+		planned := len(a.Marks) > 0 || a.Workload.DBCapacity > 0
+		if failed > 0 && (failed == a.Totals.Requests || !planned && 100*failed > a.Totals.Requests) {
+			doubts = append(doubts, sprintf("%s failed %d of %d requests (%s)", a.Name, failed, a.Totals.Requests, a.Totals.CommonestError()))
+		}
+	}
+	return doubts
 }
 
 // Lagged reports whether the generator fell behind in any arm.

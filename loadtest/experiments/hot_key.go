@@ -42,6 +42,7 @@ var hotKey = Experiment{
 	judge: func(r *results) finding.Finding {
 		served, redisReads, expected := r.value("served_per_second"), r.value("redis_reads_per_second"), hotInstances/hotLocalTTL.Seconds()
 		hottest := func(name string) float64 { return 100 * slices.Max(r.series(name)) / hotReads }
+		const factor = 2
 		copies, tagged := hottest("copies"), hottest("tagged")
 		traffic, product := r.value("big_bytes_per_second")/1e6, r.value("big_size")*r.value("big_reads_per_second")/1e6
 		spread := bars("Reads of eight copies, by shard", "% of reads")
@@ -55,14 +56,14 @@ var hotKey = Experiment{
 				"With the key in braces, all copies hash alike; the eight servers here are sharded by the client, which follows Redis Cluster's rule for braces.",
 			Bars: []finding.Bars{spread},
 			Claims: []finding.Claim{
-				claim{id: "local-cache", statement: "Local copies leave instances ÷ local TTL reads a second", article: "about 50 a second", band: "within 2 ×"}.
-					judged(between(redisReads, expected/2, expected*2), "%.0f a second", redisReads),
-				claim{id: "copies", statement: "Eight copies spread a key over eight shards, unevenly", article: "the hottest takes 37%", band: "12% to 51%"}.
-					judged(between(copies, 12, 51), "the hottest takes %.0f%%", copies),
-				claim{id: "hash-tag", statement: "{post:42}#n puts all copies in one place", article: "100%", band: "100%"}.
-					judged(tagged == 100, "%.0f%%", tagged),
-				claim{id: "big-key-traffic", statement: "A big key's traffic is its size × its rate", article: "size × rate", band: "± 15%"}.
-					judged(near(traffic, product, 0.15), "%.1f MB/s, for %.1f by the formula", traffic, product),
+				claim{id: "local-cache", statement: "Local copies leave instances ÷ local TTL reads a second", article: "about 50 a second"}.
+					judged(band{sprintf("within %v ×", factor), redisReads >= expected/factor && redisReads <= expected*factor}, "%.0f a second", redisReads),
+				claim{id: "copies", statement: "Eight copies spread a key over eight shards, unevenly", article: "the hottest takes 37%"}.
+					judged(between(copies, 12, 51, "%v%% to %v%%"), "the hottest takes %.0f%%", copies),
+				claim{id: "hash-tag", statement: "{post:42}#n puts all copies in one place", article: "100%"}.
+					judged(exactly(tagged, 100, "%v%%"), "%.0f%%", tagged),
+				claim{id: "big-key-traffic", statement: "A big key's traffic is its size × its rate", article: "size × rate"}.
+					judged(near(15, ratio(traffic, product)), "%.1f MB/s, for %.1f by the formula", traffic, product),
 			},
 		}
 	},

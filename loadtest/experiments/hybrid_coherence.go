@@ -22,14 +22,13 @@ var hybridCoherence = Experiment{
 		length := t.seconds(8, 5)
 		quickLoads := func(p *armPlan) { p.Settings.LoadTime, p.Workload.Keys = 20*time.Millisecond, 10 }
 		written := func(p *armPlan) { p.Workload.Writes = 0.02 }
-		err := t.attack(ctx, 3,
+		if err := weighInstances(ctx, t); err != nil {
+			return err
+		}
+		return t.attack(ctx, 3,
 			plan("memory", cache.Memory, length, quickLoads, written),
 			plan("hybrid", cache.Hybrid, length, quickLoads, written),
 			plan("hybrid-redis-cut", cache.Hybrid, length, quickLoads, withFaults(attack.CutRedis().During(length/4, length/3))))
-		if err != nil {
-			return err
-		}
-		return weighInstances(ctx, t)
 	},
 
 	judge: func(r *results) finding.Finding {
@@ -39,7 +38,8 @@ var hybridCoherence = Experiment{
 		held, grows := bars("Memory for the same 20 large items", "MB"), len(heap) > 1
 		for i, megabytes := range heap {
 			held.Bars = append(held.Bars, bar(fmt.Sprint("instances: ", i+1), megabytes))
-			grows = grows && (i == 0 || megabytes > heap[i-1])
+			// Each instance must add at least half of its 20 items, or the heap's noise could pass.
+			grows = grows && (i == 0 || megabytes-heap[i-1] > 20*0.25/2)
 		}
 		return finding.Finding{
 			Title: sprintf("Plain memory gave %.0f outdated reads, and hybrid %.0f", memory.outdated(), hybrid.outdated()),
@@ -49,14 +49,14 @@ var hybridCoherence = Experiment{
 			Strips: []string{"memory", "hybrid", "hybrid-redis-cut"},
 			Bars:   []finding.Bars{held},
 			Claims: []finding.Claim{
-				claim{id: "memory-goes-outdated", statement: "Plain memory fails on several instances", article: "cannot be used", band: "over 0 outdated reads"}.
-					judged(memory.outdated() > 0, "%.0f outdated reads, up to %.1f s old", memory.outdated(), memory.Totals.OutdatedAgeMS/1000),
-				claim{id: "hybrid-stays-current", statement: "Hybrid stays current", article: "never outdated", band: "0 outdated reads"}.
-					judged(hybrid.outdated() == 0 && hybrid.all().count(run.Write) > 0, "%.0f outdated reads, with %.0f writes", hybrid.outdated(), hybrid.all().count(run.Write)),
-				claim{id: "hybrid-without-redis", statement: "Without Redis it is slower but still serves", article: "served from the database", band: "0 errors"}.
-					judged(failed == 0 && bypassed > 0, "%.0f errors; %.0f reads from the database", failed, bypassed),
-				claim{id: "memory-per-instance", statement: "Each instance holds its own copy", article: "more memory", band: "grows with instances"}.
-					judged(grows, "%.1f MB for 1, %.1f MB for %d", heap[0], heap[len(heap)-1], len(heap)),
+				claim{id: "memory-goes-outdated", statement: "Plain memory fails on several instances", article: "cannot be used"}.
+					judged(over(memory.outdated(), 0, "over %v outdated reads"), "%.0f outdated reads, up to %.1f s old", memory.outdated(), memory.Totals.OutdatedAgeMS/1000),
+				claim{id: "hybrid-stays-current", statement: "Hybrid stays current", article: "never outdated"}.
+					judged(exactly(hybrid.outdated(), 0, "%v outdated reads").provided(hybrid.all().count(run.Write) > 0 && hybrid.all().count(run.Hit) > 0), "%.0f outdated reads, with %.0f writes", hybrid.outdated(), hybrid.all().count(run.Write)),
+				claim{id: "hybrid-without-redis", statement: "Without Redis it is slower but still serves", article: "served from the database"}.
+					judged(exactly(failed, 0, "%v errors").provided(bypassed > 0), "%.0f errors; %.0f reads from the database", failed, bypassed),
+				claim{id: "memory-per-instance", statement: "Each instance holds its own copy", article: "more memory"}.
+					judged(band{"grows with instances", grows}, "%.1f MB for 1, %.1f MB for %d", heap[0], heap[len(heap)-1], len(heap)),
 			},
 		}
 	},

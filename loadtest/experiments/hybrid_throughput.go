@@ -33,6 +33,8 @@ var hybridThroughput = Experiment{
 			}
 			if t.run.Series[name] == nil {
 				t.run.Arms = append(t.run.Arms, arms...)
+			} else {
+				t.run.Failures = append(t.run.Failures, arms[0].Failures...)
 			}
 			steady := arm{arms[0]}.steady()
 			t.run.Series[name] = append(t.run.Series[name], ratio(steady.count()-steady.count(run.ServerError, run.GeneratorError), steady.seconds()))
@@ -80,14 +82,14 @@ var hybridThroughput = Experiment{
 				bar("database", database), bar("JSON in Redis", rate("json-in-redis")), bar("JSON in Redis, fast decoder", rate("fast-json-in-redis")),
 				bar("hybrid", rate("hybrid")), bar("memory", memory))},
 			Claims: []finding.Claim{
-				r.aboutSpeed(claim{id: "memory-beats-database", statement: "Memory is several times faster than the database", article: "3,500 → 20,000 req/s: 5.7 ×", band: "3 × or more"}.
-					judged(ratio(memory, database) >= 3, "%.0f → %.0f req/s: %.0f ×", database, memory, ratio(memory, database))),
-				r.aboutSpeed(claim{id: "json-in-redis-gains-little", statement: "JSON in Redis gains little, even with a faster codec", article: "far from memory", band: "under 25% of memory"}.
-					judged(max(json, fastJSON) < 25, "%.1f%% of memory; %.1f%% with the fast decoder", json, fastJSON)),
+				r.aboutSpeed(claim{id: "memory-beats-database", statement: "Memory is several times faster than the database", article: "3,500 → 20,000 req/s: 5.7 ×"}.
+					judged(atLeast(ratio(memory, database), 3, "%v × or more"), "%.0f → %.0f req/s: %.0f ×", database, memory, ratio(memory, database))),
+				r.aboutSpeed(claim{id: "json-in-redis-gains-little", statement: "JSON in Redis gains little, even with a faster codec", article: "far from memory"}.
+					judged(under(max(json, fastJSON), 25, "under %v%% of memory").provided(min(json, fastJSON) > 0), "%.1f%% of memory; %.1f%% with the fast decoder", json, fastJSON)),
 				r.aboutSpeed(claim{
-					id: "hybrid-near-memory", statement: "Hybrid is nearly as fast as memory", article: "19,000 req/s: 95% of memory", band: "85% or more",
+					id: "hybrid-near-memory", statement: "Hybrid is nearly as fast as memory", article: "19,000 req/s: 95% of memory",
 					ifDiffers: "Every read waits for a round trip to Redis, and here Redis, the service and the generator compete for the same cores.",
-				}.judged(hybrid >= 85, "%.0f%% of memory", hybrid)),
+				}.judged(atLeast(hybrid, 85, "%v%% or more"), "%.0f%% of memory", hybrid)),
 			},
 		}
 	},

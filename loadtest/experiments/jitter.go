@@ -37,8 +37,8 @@ var jitter = Experiment{
 				"the worst 100 ms had %.0f loads without jitter and %.0f with it.", livePeak("no-jitter"), livePeak("jitter")),
 			Strips: []string{"no-jitter", "jitter"},
 			Claims: []finding.Claim{
-				claim{id: "expiry-peak", statement: "± 10% on a 1 h TTL flattens 100,000 expiries", article: "100,000 → 177 a second", band: "164 to 210"}.
-					judged(between(jittered, 164, 210), "%.0f → %.0f a second", plain, jittered),
+				claim{id: "expiry-peak", statement: "± 10% on a 1 h TTL flattens 100,000 expiries", article: "100,000 → 177 a second"}.
+					judged(between(jittered, 164, 210, "%v to %v"), "%.0f → %.0f a second", plain, jittered),
 			},
 		}
 	},

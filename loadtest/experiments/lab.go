@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/loadtest/attack"
+	"github.com/stampede/stampede/loadtest/caches"
 	"github.com/stampede/stampede/loadtest/fleet"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
@@ -20,9 +21,13 @@ type Lab struct {
 	Binary string
 	// Quick shortens the experiments. Their bands stay as they are.
 	Quick bool
+
+	// wrongStrategy, if set, replaces that of every rig. Tests use it to see the claims fail.
+	wrongStrategy cache.Strategy
 }
 
-// Run measures one experiment. If ctx ends, the Run holds what was measured.
+// Run measures one experiment. If ctx ends or there is an error, the Run holds what
+// was measured until then.
 func (l Lab) Run(ctx context.Context, e Experiment) (*run.Run, error) {
 	words := []string{"reproduce", e.Name}
 	if l.Quick {
@@ -39,8 +44,10 @@ func (l Lab) Run(ctx context.Context, e Experiment) (*run.Run, error) {
 		}
 	}()
 	err := e.measure(ctx, t)
+	measured.Failures = append(measured.Failures, t.watch.Failures()...)
 	if measured.Interrupted = ctx.Err() != nil; err != nil && !measured.Interrupted {
-		return nil, fmt.Errorf("experiment %s: %w", e.Name, err)
+		measured.Failures = append(measured.Failures, "the experiment failed: "+run.Reason(err.Error()))
+		return measured, fmt.Errorf("experiment %s: %w", e.Name, err)
 	}
 	return measured, nil
 }
@@ -49,6 +56,7 @@ func (l Lab) Run(ctx context.Context, e Experiment) (*run.Run, error) {
 type trial struct {
 	Lab
 	run      *run.Run
+	watch    caches.Watch // over the rigs
 	cleanUps []func()
 }
 

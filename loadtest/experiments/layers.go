@@ -60,8 +60,8 @@ var layers = Experiment{
 			Bars: []finding.Bars{bars("How long the old value was served", "s",
 				bar("local TTL", layersLocalTTL.Seconds()), bar("Redis TTL", larger), bar("measured", unseen), bar("sum of both", both))},
 			Claims: []finding.Claim{
-				claim{id: "staleness-adds", statement: "The staleness of layers adds up", article: "5 s + 300 s = 305 s", band: "over the larger TTL, at most the sum"}.
-					judged(unseen > larger && unseen <= both, "%.2f s, with 1 s + 2 s", unseen),
+				claim{id: "staleness-adds", statement: "The staleness of layers adds up", article: "5 s + 300 s = 305 s"}.
+					judged(band{"over the larger TTL, at most the sum", unseen > larger && unseen <= both}, "%.2f s, with 1 s + 2 s", unseen),
 			},
 		}
 	},

@@ -32,8 +32,8 @@ var leases = Experiment{
 				"The article cites a production fleet; this is 1,000 requests and about three writes a second, on three instances.", simple.outdated(), leased.outdated()),
 			Strips: []string{"simple", "leased"},
 			Claims: []finding.Claim{
-				claim{id: "lease-cuts-peak", statement: "Leases cut the peak load of a hot, often written key", article: "17,000 → 1,300 a second: 13 ×", band: "10 × or more"}.
-					judged(ratio(without, with) >= 10, "%.0f → %.0f a second: %.0f ×", without, with, ratio(without, with)),
+				claim{id: "lease-cuts-peak", statement: "Leases cut the peak load of a hot, often written key", article: "17,000 → 1,300 a second: 13 ×"}.
+					judged(atLeast(ratio(without, with), 10, "%v × or more"), "%.0f → %.0f a second: %.0f ×", without, with, ratio(without, with)),
 			},
 		}
 	},

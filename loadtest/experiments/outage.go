@@ -43,7 +43,8 @@ var outage = Experiment{
 		}
 		restarted := func(name string, warm int) armPlan {
 			return plan(name, cache.Simple, t.seconds(3, 2), func(p *armPlan) {
-				p.Settings.TTL, p.Settings.Warm, p.Workload.Rate, p.Workload.Keys = time.Minute, warm, 1000, 100
+				p.Settings.TTL, p.Settings.Warm = time.Minute, warm
+				p.Workload.Rate, p.Workload.Keys, p.Workload.Zipf, p.Workload.DBCapacity = 1000, 1000, 1.2, 200
 			})
 		}
 		return t.attackFleet(ctx, instance, restarted("cold-start", 0), restarted("warm-start", 100))
@@ -61,20 +62,21 @@ var outage = Experiment{
 		cold, warm := r.arm("cold-start").peak(), r.arm("warm-start").peak()
 		return finding.Finding{
 			Title: sprintf("Without Redis the database takes %.0f%% of the traffic; a gutter cuts that %.0f times", share, spared),
-			Why: "A database that was sized for the misses suddenly gets every request. One that can do 200 loads a second then builds a queue, and soon answers nobody in time; " +
+			Why: "A database that was sized for the misses suddenly gets every request. One that can do 200 loads a second then slows down, and soon answers nobody in time; " +
 				"a limit refuses what it cannot do, and the rest stays quick. An answer counts as in time if the p99 of its 100 ms was under 250 ms. " +
-				"A gutter is a small spare cache for the outage. An empty cache is an outage too, unless it is warmed first; the warm-up's own loads count in its peak.",
+				"A gutter is a small spare cache for the outage. An empty cache is an outage too. Here skewed traffic over 1,000 items meets a database that takes 200 loads at once, " +
+				"cold or with only the hottest 100 items warmed. The warm-up's own loads count in its peak.",
 			Strips: []string{"redis-cut", "gutter", "no-limit", "limit"},
 			Bars:   []finding.Bars{bars("Most loads at once, starting with an empty cache", "loads", bar("traffic at once", cold), bar("warmed first", warm))},
 			Claims: []finding.Claim{
-				claim{id: "database-takes-all", statement: "With the cache down the database gets the whole stream", article: "100%", band: "95% or more"}.
-					judged(share >= 95, "%.0f%%", share),
-				claim{id: "limit-protects", statement: "A limit on loads keeps a finite database serving", article: "some fail instead of all", band: "more answers in time than without"}.
-					judged(with > without, "%.0f in time, against %.0f", with, without),
-				claim{id: "cold-restart", statement: "Warm the cache before it takes traffic", article: "avoids the outage", band: "peak loads cut 5 × or more"}.
-					judged(ratio(cold, warm) >= 5, "%.0f → %.0f: %.1f ×", cold, warm, ratio(cold, warm)),
-				claim{id: "gutter", statement: "A small spare cache with a short TTL takes over", article: "spares the database", band: "loads cut 5 × or more"}.
-					judged(spared >= 5, "loads cut %.1f ×", spared),
+				claim{id: "database-takes-all", statement: "With the cache down the database gets the whole stream", article: "100%"}.
+					judged(atLeast(share, 95, "%v%% or more"), "%.0f%%", share),
+				claim{id: "limit-protects", statement: "A limit on loads keeps a finite database serving", article: "some fail instead of all"}.
+					judged(band{"more answers in time than without", with > without}, "%.0f in time, against %.0f", with, without),
+				claim{id: "cold-restart", statement: "Warm the cache before it takes traffic", article: "avoids the outage"}.
+					judged(atLeast(ratio(cold, warm), 5, "peak loads cut %v × or more").provided(r.arm("warm-start").servedAll()), "%.0f → %.0f: %.1f ×", cold, warm, ratio(cold, warm)),
+				claim{id: "gutter", statement: "A small spare cache with a short TTL takes over", article: "spares the database"}.
+					judged(atLeast(spared, 5, "loads cut %v × or more"), "loads cut %.1f ×", spared),
 			},
 		}
 	},

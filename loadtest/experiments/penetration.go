@@ -26,13 +26,12 @@ var penetration = Experiment{
 				p.Workload.Absent, p.Workload.AbsentKeys = 1, distinct
 			})
 		}
-		err := t.attack(ctx, 1,
-			absent("repeated", 20, 0, false), absent("repeated-negative", 20, 3*time.Second, false),
-			absent("new-negative", 0, 3*time.Second, false), absent("new-bloom", 0, 0, true))
-		if err != nil {
+		if err := countHidden(ctx, t); err != nil {
 			return err
 		}
-		return countHidden(ctx, t)
+		return t.attack(ctx, 1,
+			absent("repeated", 20, 0, false), absent("repeated-negative", 20, 3*time.Second, false),
+			absent("new-negative", 0, 3*time.Second, false), absent("new-bloom", 0, 0, true))
 	},
 
 	judge: func(r *results) finding.Finding {
@@ -48,10 +47,10 @@ var penetration = Experiment{
 				bar("20 ids, plain", reaching("repeated")), bar("20 ids, negative caching", reaching("repeated-negative")),
 				bar("new ids, negative caching", reaching("new-negative")), bar("new ids, Bloom filter", bloom))},
 			Claims: []finding.Claim{
-				claim{id: "negative-caching", statement: "Caching absence stops repeated absent ids", article: "stops them", band: "loads cut 10 × or more"}.
-					judged(cut >= 10, "loads cut %.0f ×", cut),
-				claim{id: "bloom", statement: "A Bloom filter stops ever-new absent ids", article: "stops them", band: "under 2% reach the database; no false 404"}.
-					judged(bloom < 2 && hidden == 0, "%.2f%% reach it; %.0f false 404s in %.0f items", bloom, hidden, checked),
+				claim{id: "negative-caching", statement: "Caching absence stops repeated absent ids", article: "stops them"}.
+					judged(atLeast(cut, 10, "loads cut %v × or more"), "loads cut %.0f ×", cut),
+				claim{id: "bloom", statement: "A Bloom filter stops ever-new absent ids", article: "stops them"}.
+					judged(under(bloom, 2, "under %v%% reach the database; no false 404").provided(hidden == 0 && r.arm("new-bloom").servedAll()), "%.2f%% reach it; %.0f false 404s in %.0f items", bloom, hidden, checked),
 			},
 		}
 	},

@@ -33,9 +33,9 @@ var races = Experiment{
 	},
 
 	judge: func(r *results) finding.Finding {
-		ends := func(c claim, race string, database float64, cached ...float64) finding.Claim {
+		ends := func(c claim, words, race string, database float64, cached ...float64) finding.Claim {
 			inCache, inDatabase := r.value(race+"_cache"), r.value(race+"_database")
-			return c.judged(inDatabase == database && slices.Contains(cached, inCache), "cache %s, database %s", priceText(inCache), priceText(inDatabase))
+			return c.judged(band{words, inDatabase == database && slices.Contains(cached, inCache)}, "cache %s, database %s", priceText(inCache), priceText(inDatabase))
 		}
 		return finding.Finding{
 			Title: sprintf("A slow reader leaves price %s in the cache over %s in the database; with a lease the cache is %s",
@@ -44,10 +44,10 @@ var races = Experiment{
 				"Each race is forced by holding one actor at a gate, so it comes out the same every time. " +
 				"A lease closes the gap: the write revokes the reader's right to fill, and Redis refuses the old value.",
 			Claims: []finding.Claim{
-				ends(claim{id: "stale-fill", statement: "A slow reader stores the old value after the delete", article: "cache 100, database 120", band: "exact"}, "stale_fill", 120, 100),
-				ends(claim{id: "lease-refuses-fill", statement: "A lease refuses that late fill", article: "refused", band: "cache 120 or empty"}, "lease", 120, 120, empty),
-				ends(claim{id: "set-on-write-reorders", statement: "Two writers who set the cache can leave the older value", article: "the older value stays", band: "exact"}, "reorder", 130, 120),
-				ends(claim{id: "delete-first-refills", statement: "Deleting before the commit lets a reader refill the old value", article: "the old value stays", band: "exact"}, "delete_first", 120, 100),
+				ends(claim{id: "stale-fill", statement: "A slow reader stores the old value after the delete", article: "cache 100, database 120"}, "exact", "stale_fill", 120, 100),
+				ends(claim{id: "lease-refuses-fill", statement: "A lease refuses that late fill", article: "refused"}, "cache 120 or empty", "lease", 120, 120, empty),
+				ends(claim{id: "set-on-write-reorders", statement: "Two writers who set the cache can leave the older value", article: "the older value stays"}, "exact", "reorder", 130, 120),
+				ends(claim{id: "delete-first-refills", statement: "Deleting before the commit lets a reader refill the old value", article: "the old value stays"}, "exact", "delete_first", 120, 100),
 			},
 		}
 	},

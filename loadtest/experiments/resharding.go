@@ -55,10 +55,10 @@ var resharding = Experiment{
 				"Consistent hashing moves only the new server's share.",
 			Bars: []finding.Bars{bars("Items that had to be loaded again", "%", bar("hash modulo N", modulo), bar("consistent hashing", consistent))},
 			Claims: []finding.Claim{
-				claim{id: "modulo-moves-most", statement: "With hash modulo N, a new server moves most keys", article: "(N − 1) ÷ N: 80%", band: "± 20%"}.
-					judged(near(modulo, 100.0*(reshardTo-1)/reshardTo, 0.2), "%.1f%%", modulo),
-				claim{id: "consistent-moves-1-nth", statement: "With consistent hashing it moves only its share", article: "1 ÷ N: 20%", band: "± 20%"}.
-					judged(near(consistent, 100.0/reshardTo, 0.2), "%.1f%%", consistent),
+				claim{id: "modulo-moves-most", statement: "With hash modulo N, a new server moves most keys", article: "(N − 1) ÷ N: 80%"}.
+					judged(near(20, modulo/(100.0*(reshardTo-1)/reshardTo)), "%.1f%%", modulo),
+				claim{id: "consistent-moves-1-nth", statement: "With consistent hashing it moves only its share", article: "1 ÷ N: 20%"}.
+					judged(near(20, consistent/(100.0/reshardTo)), "%.1f%%", consistent),
 			},
 		}
 	},

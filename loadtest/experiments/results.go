@@ -50,6 +50,9 @@ func (a arm) loads() float64    { return float64(*a.Totals.OriginLoads) }
 func (a arm) peak() float64     { return float64(*a.Totals.PeakLoads) }
 func (a arm) outdated() float64 { return float64(*a.Totals.OutdatedReads) }
 
+// servedAll reports whether the arm had requests, and answered every one.
+func (a arm) servedAll() bool { return a.Totals.Requests > 0 && a.all().count(run.ServerError) == 0 }
+
 // options are those that the arm's cache ran with, its defaults included.
 func (a arm) options() cache.Options {
 	return caches.OptionsInForce(cache.Strategy(a.Strategy), *a.Settings)

@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"sync"
@@ -33,11 +34,13 @@ type rig struct {
 const hotItem = "1"
 
 func (t *trial) rig(strategy cache.Strategy, ttl, loadTime time.Duration) *rig {
+	strategy = cmp.Or(t.wrongStrategy, strategy)
 	name, settings := catalog.NewScopeName(), run.DefaultSettings()
 	settings.TTL, settings.LoadTime = ttl, loadTime
 	scope := t.Backends.Catalog.Private(name)
 	r := &rig{trial: t, strategy: strategy, config: caches.Config(t.Backends, strategy, settings, scope), database: scope.Source(0)}
 	r.config.Name += ":run:" + name
+	t.watch.Attach(&r.config)
 
 	source := r.config.Source
 	r.config.Source.Load = func(ctx context.Context, key string) (*catalog.Item, error) {

@@ -50,10 +50,10 @@ var staleWhileRevalidate = Experiment{
 				"The second arm has a 400 ms TTL so that the limit falls inside the run.",
 			Strips: []string{"healthy", "database-fails"},
 			Claims: []finding.Claim{
-				claim{id: "nobody-waits", statement: "No reader waits for the database", article: "never", band: "0 waits after warm-up"}.
-					judged(waits == 0, "%.0f waits", waits),
-				claim{id: "stale-if-error", statement: "It serves through a failure, up to the hard limit", article: "served until the limit", band: "0 errors inside, errors after"}.
-					judged(errorsInside == 0 && inside.count(run.Stale) > 0 && errorsAfter > 0,
+				claim{id: "nobody-waits", statement: "No reader waits for the database", article: "never"}.
+					judged(exactly(waits, 0, "%v waits after warm-up").provided(r.arm("healthy").servedAll() && stale > 0), "%.0f waits", waits),
+				claim{id: "stale-if-error", statement: "It serves through a failure, up to the hard limit", article: "served until the limit"}.
+					judged(exactly(errorsInside, 0, "%v errors inside, errors after").provided(inside.count(run.Stale) > 0 && errorsAfter > 0),
 						"%.0f errors inside, %.0f of %.0f requests after", errorsInside, errorsAfter, after.count()),
 			},
 		}

@@ -34,13 +34,13 @@ var stampede = Experiment{
 				"With probabilistic, a few readers refresh the item shortly before it expires, and only the cold burst is left.",
 			Strips: []string{"simple", "probabilistic"},
 			Claims: []finding.Claim{
-				claim{id: "cold-burst", statement: "Every request of the first 500 ms misses", article: "about 250 misses", band: "225 to 275"}.
-					judged(between(cold, 225, 275), "%.0f misses", cold),
+				claim{id: "cold-burst", statement: "Every request of the first 500 ms misses", article: "about 250 misses"}.
+					judged(between(cold, 225, 275, "%v to %v"), "%.0f misses", cold),
 				claim{
-					id: "burst-period", statement: "The burst repeats with the TTL", article: "every 3 s", band: "3 s ± 0.15",
+					id: "burst-period", statement: "The burst repeats with the TTL", article: "every 3 s",
 					ifDiffers: "The last reader of a burst misses one load time after the first, and stores the item one load time later still, " +
 						"which restarts the TTL. So the period is the TTL plus twice the load time.",
-				}.judged(between(period, 2.85, 3.15), "every %.2f s, %d bursts", period, len(bursts)),
+				}.judged(around(period, 3, 0.15, "%v s ± %v"), "every %.2f s, %d bursts", period, len(bursts)),
 			},
 		}
 	},

@@ -38,16 +38,16 @@ var writes = Experiment{
 			Bars: []finding.Bars{bars("What became of 1,001 acknowledged writes", "writes",
 				bar("rows written by the flush", rows), bar("lost, with the flush", lostAnyway), bar("lost, Redis emptied first", lost))},
 			Claims: []finding.Claim{
-				claim{id: "cache-aside-2-reads", statement: "Get, get, update, get reads the database twice", article: "2 reads", band: "2"}.
-					judged(aside == 2, "%.0f reads", aside),
-				claim{id: "write-through-0-reads", statement: "After a write-through the read is a hit", article: "0 reads", band: "0"}.
-					judged(through == 0, "%.0f reads", through),
-				claim{id: "write-around-diverges", statement: "A write past the cache is unseen until the TTL", article: "old, then new", band: "old before the TTL, new after"}.
-					judged(before == 100 && after == 120, "price %.0f before, %.0f after", before, after),
-				claim{id: "write-behind-2-writes", statement: "1,001 writes to two keys become two", article: "2 writes", band: "2"}.
-					judged(rows == 2 && lostAnyway == 0, "%.0f writes", rows),
-				claim{id: "write-behind-loses", statement: "Losing the cache loses unflushed writes", article: "all of them", band: "over 0 lost"}.
-					judged(lost > 0, "%.0f of 1,001 lost", lost),
+				claim{id: "cache-aside-2-reads", statement: "Get, get, update, get reads the database twice", article: "2 reads"}.
+					judged(exactly(aside, 2, "%v"), "%.0f reads", aside),
+				claim{id: "write-through-0-reads", statement: "After a write-through the read is a hit", article: "0 reads"}.
+					judged(exactly(through, 0, "%v"), "%.0f reads", through),
+				claim{id: "write-around-diverges", statement: "A write past the cache is unseen until the TTL", article: "old, then new"}.
+					judged(band{"old before the TTL, new after", before == 100 && after == 120}, "price %.0f before, %.0f after", before, after),
+				claim{id: "write-behind-2-writes", statement: "1,001 writes to two keys become two", article: "2 writes"}.
+					judged(exactly(rows, 2, "%v").provided(lostAnyway == 0), "%.0f writes", rows),
+				claim{id: "write-behind-loses", statement: "Losing the cache loses unflushed writes", article: "all of them"}.
+					judged(over(lost, 0, "over %v lost"), "%.0f of 1,001 lost", lost),
 			},
 		}
 	},

@@ -35,14 +35,14 @@ var xfetch = Experiment{
 				"Nothing here helps a cold key: only storing it before traffic arrives does.",
 			Strips: []string{"beta-1", "beta-2", "prewarmed", "rarely-read"},
 			Claims: []finding.Claim{
-				claim{id: "no-miss-after-warmup", statement: "With beta 1 nothing misses after warm-up", article: "no misses", band: "0"}.
-					judged(misses == 0, "%.0f misses, %.0f early refreshes", misses, early),
-				claim{id: "beta-2-refreshes-more", statement: "Beta 2 refreshes far more often", article: "much more often", band: "over 3 × beta 1"}.
-					judged(earlier > 3*early, "%.0f against %.0f: %.1f ×", earlier, early, ratio(earlier, early)),
-				claim{id: "prewarm", statement: "Storing the value first removes the cold burst", article: "no cold burst", band: "0 misses"}.
-					judged(prewarmed == 0, "%.0f misses", prewarmed),
-				claim{id: "rare-key", statement: "It does little for a rarely read key", article: "little help", band: "some miss after warm-up"}.
-					judged(rare > 0, "%.0f misses after warm-up at 2 req/s", rare),
+				claim{id: "no-miss-after-warmup", statement: "With beta 1 nothing misses after warm-up", article: "no misses"}.
+					judged(exactly(misses, 0, "%v").provided(r.arm("beta-1").servedAll()), "%.0f misses, %.0f early refreshes", misses, early),
+				claim{id: "beta-2-refreshes-more", statement: "Beta 2 refreshes far more often", article: "much more often"}.
+					judged(over(ratio(earlier, early), 3, "over %v × beta 1"), "%.0f against %.0f: %.1f ×", earlier, early, ratio(earlier, early)),
+				claim{id: "prewarm", statement: "Storing the value first removes the cold burst", article: "no cold burst"}.
+					judged(exactly(prewarmed, 0, "%v misses").provided(r.arm("prewarmed").servedAll()), "%.0f misses", prewarmed),
+				claim{id: "rare-key", statement: "It does little for a rarely read key", article: "little help"}.
+					judged(band{"some miss after warm-up", rare > 0}, "%.0f misses after warm-up at 2 req/s", rare),
 			},
 		}
 	},

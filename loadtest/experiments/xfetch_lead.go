@@ -50,12 +50,12 @@ var xfetchLead = Experiment{
 				Curves: []finding.Curve{curve("of 2,000 runs", leadBinWidth/2, leadBinWidth, r.series("leads"))},
 			}},
 			Claims: []finding.Claim{
-				claim{id: "mean-lead", statement: "The first refresh starts well before the expiry", article: "2.6 s on average", band: "2.6 s ± 0.06"}.
-					judged(between(lead, 2.54, 2.66), "%.2f s", lead),
-				claim{id: "mean-refreshes", statement: "Only a few readers refresh", article: "2.7 on average", band: "2.7 ± 0.2"}.
-					judged(between(refreshes, 2.5, 2.9), "%.2f", refreshes),
-				claim{id: "worst-lead", statement: "Even the latest refresh ends in time", article: "1.0 s before", band: "over the 0.5 s load"}.
-					judged(worst > leadLoadTime.Seconds(), "%.2f s before", worst),
+				claim{id: "mean-lead", statement: "The first refresh starts well before the expiry", article: "2.6 s on average"}.
+					judged(around(lead, 2.6, 0.06, "%v s ± %v"), "%.2f s", lead),
+				claim{id: "mean-refreshes", statement: "Only a few readers refresh", article: "2.7 on average"}.
+					judged(around(refreshes, 2.7, 0.2, "%v ± %v"), "%.2f", refreshes),
+				claim{id: "worst-lead", statement: "Even the latest refresh ends in time", article: "1.0 s before"}.
+					judged(over(worst, leadLoadTime.Seconds(), "over the %v s load"), "%.2f s before", worst),
 			},
 		}
 	},

@@ -37,8 +37,8 @@ func steer(w http.ResponseWriter, r *http.Request, run *liveRun) error {
 		if err != nil {
 			return err
 		}
-		if after.Strategies != before.Strategies {
-			return refuse(http.StatusConflict, "another strategy needs a new run, so that both lanes start cold")
+		if after.needsRestart(before) {
+			return refuse(http.StatusConflict, "another strategy, number of keys, skew or capacity needs a new run, so that both lanes start cold")
 		}
 		label := after.changesFrom(before)
 		if label == "" {

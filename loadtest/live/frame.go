@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"html/template"
-	"math"
 	"strings"
 	"time"
 
@@ -45,6 +44,7 @@ type figures struct {
 	HitRatio string `json:"hits"`
 	P99      string `json:"p99"`
 	Waited   string `json:"waited"`
+	Failed   string `json:"failed"`
 	Outdated string `json:"outdated"`
 }
 
@@ -129,13 +129,12 @@ const notYet = "–"
 func figuresOf(totals run.Totals) figures {
 	f := figures{
 		Loads: count(*totals.OriginLoads), Waited: count(*totals.Waited), Outdated: count(*totals.OutdatedReads),
-		HitRatio: notYet, P99: notYet,
+		Failed: count(totals.Outcomes[run.ServerError]), HitRatio: notYet, P99: notYet,
 	}
 	n := totals.Outcomes
 	hits := n[run.Hit] + n[run.Stale] + n[run.Early]
-	if reads := hits + n[run.Waited] + n[run.Miss] + n[run.Bypass]; reads > 0 {
-		// Rounded down, so that a lane with misses never claims 100%.
-		f.HitRatio = chart.Number(math.Floor(1000*float64(hits)/float64(reads))/10) + "%"
+	if reads := hits + n[run.Waited] + n[run.Miss] + n[run.Bypass] + n[run.ServerError]; reads > 0 {
+		f.HitRatio = chart.Share(hits, reads)
 	}
 	if totals.Steady.Count > 0 {
 		f.P99 = chart.Millis(totals.Steady.P99MS)

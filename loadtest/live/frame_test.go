@@ -10,7 +10,7 @@ import (
 
 func TestFigures(t *testing.T) {
 	totals := run.Totals{OriginLoads: new(int64(2003)), Waited: new(int64(4)), OutdatedReads: new(int64(5))}
-	testbed.Equal(t, "with no reads", figuresOf(totals), figures{Loads: "2,003", HitRatio: notYet, P99: notYet, Waited: "4", Outdated: "5"})
+	testbed.Equal(t, "with no reads", figuresOf(totals), figures{Loads: "2,003", HitRatio: notYet, P99: notYet, Waited: "4", Failed: "0", Outdated: "5"})
 
 	totals.Outcomes = map[run.Outcome]int64{run.Hit: 5, run.Early: 1, run.Waited: 1, run.Bypass: 1, run.Write: 9}
 	testbed.Equal(t, "hit ratio", figuresOf(totals).HitRatio, "75%")

@@ -24,6 +24,7 @@ type indexView struct {
 	Setup       setup
 	LaneFields  [2]string
 	Knobs       []knob
+	Presets     []preset
 	Profiles    []cache.Profile
 	Environment run.Environment
 
@@ -34,7 +35,7 @@ type indexView struct {
 
 func (p *Page) index(w http.ResponseWriter, r *http.Request) error {
 	view := indexView{
-		Setup: firstSetup(p.config.Settings), LaneFields: laneFields, Knobs: knobs, Profiles: cache.Profiles(), Environment: p.config.Environment,
+		Setup: firstSetup(p.config.Settings), LaneFields: laneFields, Knobs: knobs, Presets: presets, Profiles: cache.Profiles(), Environment: p.config.Environment,
 		MaxRate: rateKnob.withUnit(rateKnob.Max), MaxMinutes: maxDuration.Minutes(), MaxRuns: maxRuns,
 	}
 	if current := p.find(r.URL.Query().Get("run")); current != nil {

@@ -23,16 +23,21 @@ type knob struct {
 	Name, Label, Unit string
 	Min, Max, Step    float64
 	Hint              string
+	// Restarts says that a change needs a new run, so that both lanes meet it cold.
+	Restarts bool
 }
 
 var (
-	rateKnob     = knob{"rate", "Rate", "req/s", 10, 2000, 10, "Requests sent to each lane"}
-	ttlKnob      = knob{"ttl", "TTL", "s", 0.1, 30, 0.1, "How long a cached copy lasts"}
-	loadTimeKnob = knob{"load_time", "Load time", "ms", 0, 2000, 10, "How long the database takes"}
-	betaKnob     = knob{"beta", "Beta", "", 0.1, 10, 0.1, "Higher refreshes earlier"}
-	writesKnob   = knob{"writes", "Writes", "%", 0, 50, 0.1, "Requests that change the item"}
+	rateKnob     = knob{"rate", "Rate", "req/s", 10, 2000, 10, "Requests sent to each lane", false}
+	ttlKnob      = knob{"ttl", "TTL", "s", 0.1, 30, 0.1, "How long a cached copy lasts", false}
+	loadTimeKnob = knob{"load_time", "Load time", "ms", 0, 2000, 10, "How long the database takes", false}
+	betaKnob     = knob{"beta", "Beta", "", 0.1, 10, 0.1, "Higher refreshes earlier", false}
+	writesKnob   = knob{"writes", "Writes", "%", 0, 50, 0.1, "Requests that change an item", false}
+	keysKnob     = knob{"keys", "Keys", "", 1, 10_000, 1, "How many items are read", true}
+	skewKnob     = knob{"zipf", "Skew", "", 0, 3, 0.1, "0 is even, 1 is like the web", true}
+	capacityKnob = knob{"db_capacity", "Capacity", "", 0, 1000, 1, "Database loads at full speed; 0 is no limit", true}
 
-	knobs = []knob{rateKnob, ttlKnob, loadTimeKnob, betaKnob, writesKnob}
+	knobs = []knob{rateKnob, ttlKnob, loadTimeKnob, betaKnob, writesKnob, keysKnob, skewKnob, capacityKnob}
 )
 
 // withUnit writes a value with the knob's unit.
@@ -44,6 +49,9 @@ func (k knob) parse(text string) (float64, error) {
 	value, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(value >= k.Min && value <= k.Max) {
 		return 0, refuse(http.StatusBadRequest, "%s must be a number from %s to %s, not %q", k.Name, chart.Number(k.Min), k.withUnit(k.Max), text)
+	}
+	if k.Step == 1 && value != math.Trunc(value) {
+		return 0, refuse(http.StatusBadRequest, "%s must be a whole number, not %q", k.Name, text)
 	}
 	return value, nil
 }
@@ -67,10 +75,33 @@ func firstSetup(settings run.Settings) setup {
 		loadTimeKnob: float64(settings.LoadTime.Milliseconds()),
 		betaKnob:     settings.Beta,
 		writesKnob:   0,
+		keysKnob:     1,
+		skewKnob:     0,
+		capacityKnob: 0,
 	} {
 		s.Values[k.Name] = min(max(value, k.Min), k.Max)
 	}
 	return s
+}
+
+func articleSetup() setup { return firstSetup(run.DefaultSettings()) }
+
+// form returns the fields that make this setup.
+func (s setup) form() url.Values {
+	form := url.Values{}
+	for lane, field := range laneFields {
+		form.Set(field, string(s.Strategies[lane]))
+	}
+	for name, value := range s.Values {
+		form.Set(name, fmt.Sprint(value))
+	}
+	return form
+}
+
+// needsRestart reports whether a run that began with an earlier setup cannot be steered to this one.
+func (s setup) needsRestart(earlier setup) bool {
+	return s.Strategies != earlier.Strategies ||
+		slices.ContainsFunc(knobs, func(k knob) bool { return k.Restarts && s.Values[k.Name] != earlier.Values[k.Name] })
 }
 
 // with returns the setup, changed by the fields that the form has.
@@ -127,6 +158,7 @@ func (s setup) settings() run.Settings {
 func (s setup) workload(duration time.Duration) run.Workload {
 	w := run.DefaultWorkload()
 	w.Duration, w.Rate = duration, s.Values[rateKnob.Name]
+	w.Keys, w.Zipf, w.DBCapacity = int(s.Values[keysKnob.Name]), s.Values[skewKnob.Name], int(s.Values[capacityKnob.Name])
 	w.Writes = math.Round(s.Values[writesKnob.Name]*1e4) / 1e6 // so that 0.7% is spelled 0.007
 	return w
 }

@@ -20,7 +20,7 @@ func notes(measured *run.Run) []string {
 	if warning := chart.LagWarning(measured.Arms...); warning != "" {
 		all = append(all, warning)
 	}
-	for _, failure := range slices.Concat(measured.Failures, chart.PerArm(measured.Arms, func(arm run.Arm) []string { return arm.Failures })) {
+	for _, failure := range run.FirstFailures(measured.Failures, measured.Arms) {
 		all = append(all, "Not part of the plan: "+failure+".")
 	}
 	all = append(all, chart.PerArm(measured.Arms, func(arm run.Arm) []string { return arm.Notes })...)
@@ -31,6 +31,8 @@ func notes(measured *run.Run) []string {
 	}
 	return all
 }
+
+const mostCauses = 3
 
 // errorNote tells the server's errors from the generator's, and gives their causes.
 func errorNote(totals run.Totals) string {
@@ -44,6 +46,9 @@ func errorNote(totals run.Totals) string {
 	})
 	for i, cause := range causes {
 		causes[i] = count(new(totals.Errors[cause])) + " × " + cause
+	}
+	if len(causes) > mostCauses {
+		causes = append(causes[:mostCauses], "more in run.json")
 	}
 	if len(causes) > 0 {
 		note += " (" + strings.Join(causes, "; ") + ")"

@@ -76,20 +76,6 @@ func TestWriteRun(t *testing.T) {
 	}
 }
 
-func TestOnlyManyStrategiesAreRankedOnThePage(t *testing.T) {
-	measured := runOf()
-	for _, profile := range cache.Profiles()[:fewestRanked] {
-		measured.Arms = append(measured.Arms, armOf(string(profile.Strategy), 9))
-		var html strings.Builder
-		if err := page("run.html", runView{measured})(&html); err != nil {
-			t.Fatal(err)
-		}
-		if ranked := strings.Contains(html.String(), "fits this workload best"); ranked != (len(measured.Arms) == fewestRanked) {
-			t.Errorf("with %d arms, ranked is %v", len(measured.Arms), ranked)
-		}
-	}
-}
-
 func TestAnArmCannotWriteOutsideTheFolder(t *testing.T) {
 	parent := t.TempDir()
 	if err := WriteRun(filepath.Join(parent, "run"), runOf(armOf("../escaped", 1))); err == nil {

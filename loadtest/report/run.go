@@ -17,14 +17,18 @@ const (
 	pageFile       = "report.html"
 	comparisonFile = "comparison.png"
 
-	// Fewer strategies than this are compared at a glance, without a ranking.
-	fewestRanked = 5
+	// mostNamed is how many arms a heading lists by name.
+	mostNamed = 4
 )
 
-// WriteRun writes into dir a PNG for each arm, comparison.png and report.html.
+// WriteRun writes into dir a PNG for each arm, comparison.png and report.html; and
+// ranking.json, if the run is one to rank.
 func WriteRun(dir string, measured *run.Run) error {
 	out := &folder{dir: dir}
 	writeArmPictures(out, "", measured)
+	if v := verdictOf(measured); v != nil {
+		out.write(rankingFile, v.writeJSON)
+	}
 	out.write(pageFile, page("run.html", runView{measured}))
 	return out.err
 }
@@ -40,6 +44,10 @@ func writeArmPictures(out *folder, subfolder string, measured *run.Run) {
 			axes = chart.SharedAxes(arm)
 		}
 		out.write(path.Join(subfolder, arm.Name+".png"), chart.Comparison(measured, axes, arm).PNG)
+	}
+	if v := verdictOf(measured); v != nil { // So many strips would all look alike.
+		out.write(path.Join(subfolder, comparisonFile), v.Scorecard(true).WithFooter(measured, measured.Arms...).PNG)
+		return
 	}
 	out.write(path.Join(subfolder, comparisonFile), chart.Comparison(measured, shared, measured.Arms...).PNG)
 }
@@ -59,7 +67,7 @@ func (v runView) Heading() string {
 		return "A run without arms"
 	case n == 1:
 		return names[0] + " under load"
-	case n < fewestRanked:
+	case n <= mostNamed:
 		return strings.Join(names[:n-1], ", ") + " and " + names[n-1] + ", side by side"
 	default:
 		return chart.Count(int64(n), "arm") + ", side by side"
@@ -71,14 +79,7 @@ func (v runView) Notes() []string      { return notes(v.Run) }
 func (v runView) Conditions() []string { return chart.Conditions(v.Arms...) }
 func (v runView) Lanes() []lane        { return explained(lanes(v.Arms)) }
 
-// Ranking is nil for a few strategies, and for an experiment, whose arms do
-// not run under like conditions.
-func (v runView) Ranking() *Ranking {
-	if ranking := Rank(v.Run); v.Experiment == "" && len(ranking.Places) >= fewestRanked {
-		return &ranking
-	}
-	return nil
-}
+func (v runView) Verdict() *verdict { return verdictOf(v.Run) }
 
 func (v runView) Races() []race {
 	var races []race

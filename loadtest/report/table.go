@@ -15,18 +15,23 @@ import (
 const terminalWidth = 80
 
 // Table prints the comparison of a run's arms for a terminal, and below it
-// what a reader must know to trust the figures.
+// what a reader must know to trust the figures. A ranking comes before both.
 func Table(w io.Writer, measured *run.Run) {
 	out := armsGrid(measured.Arms).terminal()
+	if v := verdictOf(measured); v != nil {
+		out = "\n" + paragraph(v.Reason) + v.terminalPlaces() + out
+	}
 	for _, note := range notes(measured) {
 		out += paragraph(note)
 	}
 	_, _ = fmt.Fprint(w, out) // The figures are saved whether or not anybody reads this.
 }
 
-func paragraph(s string) string {
+func paragraph(s string) string { return wrap(s, terminalWidth) }
+
+func wrap(s string, width int) string {
 	var wrapped strings.Builder
-	for line := range strings.Lines(text.WrapSoft(printable(s), terminalWidth)) {
+	for line := range strings.Lines(text.WrapSoft(printable(s), width)) {
 		wrapped.WriteString(strings.TrimSpace(line) + "\n") // WrapSoft pads its lines.
 	}
 	return wrapped.String()
@@ -35,30 +40,44 @@ func paragraph(s string) string {
 // column is one figure of the comparison, in every format.
 type column struct {
 	heading string
-	cell    func(run.Totals) string
+	cell    func(run.Arm) string
 	// shownFor, if set, hides the column unless some arm needs it.
 	shownFor func(run.Arm) bool
 }
 
 var columns = []column{
-	{"Answers per s", func(t run.Totals) string { return chart.Number(t.Rate) }, isClosedLoop},
-	{"Origin loads", func(t run.Totals) string { return count(t.OriginLoads) }, nil},
-	{"Peak loads", func(t run.Totals) string { return count(t.PeakLoads) }, nil},
-	{"Requests waited", func(t run.Totals) string { return count(t.Waited) }, nil},
-	{"Steady p50", func(t run.Totals) string { return latency(t.Steady, t.Steady.P50MS) }, nil},
-	{"Steady p99", func(t run.Totals) string { return latency(t.Steady, t.Steady.P99MS) }, nil},
-	{"Errors", func(t run.Totals) string { return count(new(t.Outcomes[run.ServerError])) }, nil},
-	{"Outdated reads", func(t run.Totals) string { return count(t.OutdatedReads) }, hasWrites},
-	{"Oldest outdated", func(t run.Totals) string { return chart.Millis(t.OutdatedAgeMS) }, hasOutsideWrites},
-	{"Write p50", func(t run.Totals) string { return latency(t.Writes, t.Writes.P50MS) }, hasWrites},
+	{"Answers per s", func(a run.Arm) string { return chart.Number(a.Totals.Rate) }, isClosedLoop},
+	{"Hit ratio", hitRatio, nil},
+	{"Origin loads", func(a run.Arm) string { return count(a.Totals.OriginLoads) }, nil},
+	{"Peak loads", func(a run.Arm) string { return count(a.Totals.PeakLoads) }, nil},
+	{"Blocked reads", blockedReads, nil},
+	{"Steady p50", func(a run.Arm) string { return latency(a.Totals.Steady, a.Totals.Steady.P50MS) }, nil},
+	{"Steady p99", func(a run.Arm) string { return latency(a.Totals.Steady, a.Totals.Steady.P99MS) }, nil},
+	{"Errors", func(a run.Arm) string { return count(new(a.Totals.Outcomes[run.ServerError])) }, nil},
+	{"Outdated reads", func(a run.Arm) string { return count(a.Totals.OutdatedReads) }, run.Arm.HasWrites},
+	{"Oldest outdated", func(a run.Arm) string { return chart.Millis(a.Totals.OutdatedAgeMS) }, hasOutsideWrites},
+	{"Write p50", func(a run.Arm) string { return latency(a.Totals.Writes, a.Totals.Writes.P50MS) }, run.Arm.HasWrites},
 }
 
 func isClosedLoop(arm run.Arm) bool { return arm.Workload.Clients > 0 }
 
 func hasOutsideWrites(arm run.Arm) bool { return arm.Workload.OutsideWrites > 0 }
 
-func hasWrites(arm run.Arm) bool {
-	return arm.Workload.Writes > 0 || arm.Totals.Outcomes[run.Write] > 0
+// hitRatio counts a failed request as no hit. Otherwise a cache that collapsed would show 100%.
+func hitRatio(arm run.Arm) string {
+	steady := arm.Steady()
+	if steady.Reads == 0 {
+		return "–"
+	}
+	return chart.Share(steady.Hits, steady.Reads+steady.Failed)
+}
+
+// blockedReads is unknown for an endpoint that never says that a read waited.
+func blockedReads(arm run.Arm) string {
+	if arm.Totals.Waited == nil {
+		return run.Unknown
+	}
+	return count(new(arm.Steady().Blocked))
 }
 
 func armsGrid(arms []run.Arm) grid {
@@ -72,7 +91,7 @@ func armsGrid(arms []run.Arm) grid {
 		}
 		g.Header = append(g.Header, c.heading)
 		for i, arm := range arms {
-			g.Rows[i] = append(g.Rows[i], c.cell(arm.Totals))
+			g.Rows[i] = append(g.Rows[i], c.cell(arm))
 		}
 	}
 	return g

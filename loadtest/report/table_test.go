@@ -17,7 +17,7 @@ func TestTableShowsUnknownAsUnknown(t *testing.T) {
 	outside := armOf("nginx", 0)
 	outside.Totals.OriginLoads, outside.Totals.PeakLoads, outside.Totals.Waited = nil, nil, nil
 	wantInOrder(t, tableOf(armOf("simple", 2003), outside),
-		"simple 2,003 1 0 0.4 ms 2 ms 0", "nginx unknown unknown unknown 0.4 ms 2 ms 0")
+		"simple 100% 2,003 1 0 0.4 ms 2 ms 0", "nginx 100% unknown unknown unknown 0.4 ms 2 ms 0")
 }
 
 func TestTableHasWriteColumnsOnlyWithWrites(t *testing.T) {

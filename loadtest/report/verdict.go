@@ -1,87 +1,117 @@
 package report
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/stampede/stampede/loadtest/chart"
+	"github.com/stampede/stampede/loadtest/ranking"
 	"github.com/stampede/stampede/loadtest/run"
-	"github.com/stampede/stampede/storage/cache"
 )
 
-// String is the ranking for a terminal. It ends with the verdict.
-func (r Ranking) String() string {
+const (
+	rankingFile = "ranking.json"
+	apartTitle  = "Never the pick, because this workload has writes"
+)
+
+// verdict presents a run's ranking.
+type verdict struct {
+	ranking.Ranking
+	measured *run.Run
+}
+
+// verdictOf is nil for a run that is not one to rank.
+func verdictOf(measured *run.Run) *verdict {
+	if !ranking.Applies(measured) {
+		return nil
+	}
+	return &verdict{ranking.Of(measured), measured}
+}
+
+func (v verdict) Grounds() string    { return strings.TrimSpace(strings.TrimPrefix(v.Reason, v.Answer)) }
+func (v verdict) Rule() string       { return ranking.Rule }
+func (v verdict) ApartTitle() string { return apartTitle }
+
+func (v verdict) writeJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v.Ranking)
+}
+
+// terminalPlaces lists the places for a terminal, and is empty if there is no ranking.
+func (v verdict) terminalPlaces() string {
+	if len(v.Places) == 0 {
+		return ""
+	}
 	var lines strings.Builder
-	for i, place := range r.Places {
-		fmt.Fprintf(&lines, "%3d. %-15s %s\n", i+1, printable(place.Arm.Name), printable(place.Standing))
+	list := func(places []ranking.Place) {
+		for _, place := range places {
+			rank := ""
+			if place.Rank > 0 {
+				rank = fmt.Sprint(place.Rank, ".")
+			}
+			label := fmt.Sprintf("%4s %-14s ", rank, printable(place.Name))
+			for line := range strings.Lines(wrap(place.Standing, terminalWidth-20)) {
+				lines.WriteString(label + line)
+				label = strings.Repeat(" ", 20)
+			}
+		}
 	}
-	return paragraph(r.Rule) + "\n" + lines.String() + "\n" + paragraph(r.Verdict)
+	list(v.Places)
+	if len(v.Apart) > 0 {
+		lines.WriteString("\n" + apartTitle + ":\n")
+		list(v.Apart)
+	}
+	return "\n" + lines.String() + "\n" + paragraph(ranking.Rule) + "\n"
 }
 
-func standing(arm, winner run.Arm, lostOn *criterion) string {
-	switch {
-	case arm.Name == winner.Name:
-		return "fits best"
-	case lostOn == nil:
-		return "level with " + winner.Name
-	case lostOn.name == byGuarantees:
-		return "level on the figures, with fewer guarantees"
-	default:
-		return fmt.Sprintf("behind on %s: %s against %s",
-			lostOn.name, lostOn.format(lostOn.value(arm)), lostOn.format(lostOn.value(winner)))
+// Scorecard is the one chart that compares every arm. On a page it needs no title, because
+// the answer is the page's own heading.
+func (v verdict) Scorecard(titled bool) *chart.Figure {
+	arms := v.measured.Arms
+	shown := []ranking.Criterion{ranking.BlockedReads, ranking.OriginLoads, ranking.PeakLoads, ranking.MedianRead}
+	if slices.ContainsFunc(arms, func(arm run.Arm) bool { return arm.Totals.Outcomes[run.ServerError] > 0 }) {
+		shown = slices.Insert(shown, 0, ranking.FailedRequests)
 	}
-}
-
-func verdict(places []Place) string {
-	first := places[0].Arm
-	sentences := []string{fmt.Sprintf("%s fits this workload best: %s.", first.Name, figures(first))}
-	if len(places) > 1 {
-		sentences = append(sentences, fmt.Sprintf("Next is %s, %s.", places[1].Arm.Name, places[1].Standing))
+	if slices.ContainsFunc(arms, func(arm run.Arm) bool { return arm.Totals.Writes.Count > 0 }) {
+		shown = append(shown, ranking.MedianWrite)
 	}
-	if gap := missingPromise(first); gap != "" {
-		sentences = append(sentences, "Before you choose "+first.Name+", know that "+gap+".")
+	if slices.ContainsFunc(arms, run.Arm.HasWrites) {
+		shown = append(shown, ranking.OutdatedReads)
 	}
-	if !hasWrites(first) {
-		sentences = append(sentences, "This run had no writes, so it could not show outdated reads.")
+	card := chart.Scorecard{Lead: "Shorter bars are better, and the columns on the left count first. A blocked read had to wait for the database."}
+	if titled {
+		card.Title = v.Answer
 	}
-	if slices.ContainsFunc(places, func(p Place) bool { return p.Arm.Totals.Lagged }) {
-		sentences = append(sentences, "The generator lagged, so repeat the run at a lower rate before you rely on this order.")
+	for _, c := range shown {
+		card.Columns = append(card.Columns, strings.ToUpper(c.Name[:1])+c.Name[1:])
 	}
-	return strings.Join(sentences, " ")
-}
-
-func figures(arm run.Arm) string {
-	totals := arm.Totals
-	quoted := []string{chart.Count(totals.Outcomes[run.ServerError], "error")}
-	if hasWrites(arm) && totals.OutdatedReads != nil {
-		quoted = append(quoted, chart.Count(*totals.OutdatedReads, "outdated read"))
+	add := func(heading string, picked bool, places []ranking.Place) {
+		group := chart.ScoreGroup{Heading: heading, Picked: picked}
+		for _, place := range places {
+			row := chart.ScoreRow{Name: place.Name}
+			for _, c := range shown {
+				row.Scores = append(row.Scores, chart.Score{Value: c.Value(place.Arm), Text: c.Format(c.Value(place.Arm))})
+			}
+			group.Rows = append(group.Rows, row)
+		}
+		card.Groups = append(card.Groups, group)
 	}
-	if totals.OriginLoads != nil {
-		quoted = append(quoted, chart.Count(*totals.OriginLoads, "origin load")+" for "+chart.Count(totals.Requests, "request"))
+	if len(v.Places) == 0 {
+		var unranked []ranking.Place
+		for _, arm := range arms {
+			unranked = append(unranked, ranking.Place{Arm: arm, Name: arm.Name})
+		}
+		card.Lead = "These figures are what was measured, in no order. Do not choose a strategy by them."
+		add("", false, unranked)
+		return card.Draw()
 	}
-	if totals.Waited != nil {
-		quoted = append(quoted, count(totals.Waited)+" that waited")
-	}
-	if totals.Steady.Count > 0 {
-		quoted = append(quoted, "a steady p99 of "+chart.Millis(totals.Steady.P99MS))
-	}
-	return strings.Join(quoted, ", ")
-}
-
-// missingPromise names the most serious guarantee that the strategy lacks. A lucky run
-// would not show the lack in its figures.
-func missingPromise(arm run.Arm) string {
-	switch profile := profileOf(arm); {
-	case profile.Strategy == "":
-		return ""
-	case !profile.Promises(cache.DurableWrites):
-		return "it can lose a write that it has acknowledged"
-	case !profile.Promises(cache.SharedWrites):
-		return "one instance may not see another's write"
-	case !profile.Promises(cache.NoOutdatedReads):
-		return "it does not rule out outdated reads"
-	default:
-		return ""
-	}
+	tied := len(slices.DeleteFunc(slices.Clone(v.Places), func(p ranking.Place) bool { return p.Rank > 1 }))
+	add("Best", true, v.Places[:tied])
+	add("Behind, in order", false, v.Places[tied:])
+	add(apartTitle+": these can serve outdated reads or lose writes", false, v.Apart)
+	return card.Draw()
 }

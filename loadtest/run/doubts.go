@@ -18,14 +18,7 @@ func (r *Run) Doubts() (doubts []string) {
 	if r.Interrupted {
 		add("the run was interrupted")
 	}
-	for _, failure := range r.Failures {
-		add(failure)
-	}
-	for _, arm := range r.Arms {
-		for _, failure := range arm.Failures {
-			add(failure)
-		}
-	}
+	doubts = append(doubts, FirstFailures(r.Failures, r.Arms)...)
 	explained := len(doubts) > 0
 	for _, arm := range r.Arms {
 		totals := arm.Totals
@@ -41,6 +34,21 @@ func (r *Run) Doubts() (doubts []string) {
 		}
 	}
 	return doubts
+}
+
+// FirstFailures returns the given failures and those of the arms, but only the first for
+// each subject, such as "Redis". A dead server fails in many words.
+func FirstFailures(failures []string, arms []Arm) (first []string) {
+	for _, arm := range arms {
+		failures = slices.Concat(failures, arm.Failures)
+	}
+	told := map[string]bool{}
+	for _, failure := range failures {
+		if subject, _, _ := strings.Cut(failure, ":"); !told[subject] {
+			first, told[subject] = append(first, failure), true
+		}
+	}
+	return first
 }
 
 // CommonestError names the cause of most of the errors, or is empty if there were none.

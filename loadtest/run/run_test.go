@@ -54,7 +54,7 @@ func TestBursts(t *testing.T) {
 		"a steady trickle":      {[]int64{10, 20, 10}, nil},
 	} {
 		var buckets []run.Bucket
-		for _, misses := range row.missesOf100 {
+		for _, misses := range append(row.missesOf100, make([]int64, 20)...) { // The rest of the run is calm.
 			buckets = append(buckets, run.Bucket{Outcomes: map[run.Outcome]int64{run.Miss: misses, run.Hit: 100 - misses}})
 		}
 		var lengths []int

@@ -37,6 +37,9 @@ func SideBySide(runs []*Run, labels []string) *Run {
 	return merged
 }
 
+// Mixed reports whether the environment is that of several runs on different backends.
+func (e Environment) Mixed() bool { return strings.Contains(e.Redis+e.Database, " / ") }
+
 func either(sofar, next string) string {
 	if slices.Contains(strings.Split(sofar, " / "), next) {
 		return sofar

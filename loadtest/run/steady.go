@@ -2,7 +2,7 @@ package run
 
 // Counts are an arm's requests and loads over some of its time.
 type Counts struct {
-	Requests int64
+	Requests, Failed int64
 	// Reads were answered, and Hits are those of them that the cache answered.
 	Reads, Hits int64
 	// Blocked reads had to wait for a load, whether their own or another's.
@@ -18,6 +18,7 @@ func (a Arm) Steady() (c Counts) {
 			continue
 		}
 		c.Requests += b.Count(Outcomes...)
+		c.Failed += b.Count(ServerError)
 		c.Reads += b.Count(Reads...)
 		c.Hits += b.Count(Hit, Stale, Early)
 		c.Blocked += b.Count(Waited, Miss, Bypass)
@@ -28,4 +29,9 @@ func (a Arm) Steady() (c Counts) {
 		}
 	}
 	return c
+}
+
+// HasWrites reports whether anything changed the arm's items, through its cache or past it.
+func (a Arm) HasWrites() bool {
+	return a.Workload.Writes > 0 || a.Workload.OutsideWrites > 0 || a.Totals.Outcomes[Write] > 0
 }

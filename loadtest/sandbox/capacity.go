@@ -16,8 +16,9 @@ import (
 // All loads advance at the same speed, so one clock serves them all. It counts
 // the work that a load would have got done had it been in flight from the start.
 type database struct {
+	capacity int64 // zero is unlimited
+
 	mu        sync.Mutex
-	capacity  int64 // zero is unlimited
 	here      int64 // loads in flight on this instance
 	elsewhere int64 // and on the others, as the runner last said
 
@@ -58,15 +59,7 @@ func (d *database) serve(ctx context.Context, query func()) error {
 	}
 }
 
-func (d *database) setCapacity(loads int) { d.change(func() { d.capacity = int64(loads) }) }
-
 func (d *database) setElsewhere(loads int64) { d.change(func() { d.elsewhere = loads }) }
-
-func (d *database) limited() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.capacity > 0
-}
 
 // change advances the clock at the speed that held until now, applies a change that may
 // alter that speed, and sets the timer for the next load to end.

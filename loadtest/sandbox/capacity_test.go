@@ -29,8 +29,7 @@ func TestLoadsPastTheCapacitySlowInProportion(t *testing.T) {
 		"other instances' loads too": {10, 5, 20, 2500 * time.Millisecond},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			var d database
-			d.setCapacity(c.capacity)
+			d := database{capacity: int64(c.capacity)}
 			d.setElsewhere(c.elsewhere)
 			var loads sync.WaitGroup
 			for range c.here {
@@ -43,8 +42,7 @@ func TestLoadsPastTheCapacitySlowInProportion(t *testing.T) {
 
 func TestALoadSlowsThoseAlreadyInFlightUntilItIsCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var d database
-		d.setCapacity(1)
+		d := database{capacity: 1}
 		go func() {
 			time.Sleep(250 * time.Millisecond)
 			ctx, cancel := context.WithTimeout(t.Context(), 1200*time.Millisecond)

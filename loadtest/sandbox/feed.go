@@ -14,7 +14,7 @@ type faultyFeed struct {
 }
 
 func (f faultyFeed) Read(ctx context.Context, follower cache.Follower) (changes cache.Changes, err error) {
-	err = f.origin.unlessDown(func() error {
+	err = f.origin.unlessDown(func() (err error) {
 		changes, err = f.Feed.Read(ctx, follower)
 		return err
 	})

@@ -66,7 +66,7 @@ func (o *origin) wrap(load loadFunc) loadFunc {
 			}
 			item, err = load(ctx, key)
 		}
-		if !o.database.limited() {
+		if o.database.capacity == 0 {
 			query()
 		} else if late := o.database.serve(ctx, query); late != nil {
 			return nil, late

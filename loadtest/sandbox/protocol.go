@@ -75,7 +75,6 @@ type Control struct {
 	Redis    *proxy.Link   `json:"redis,omitempty"`
 	Origin   *OriginFault  `json:"origin,omitempty"`
 	Settings *run.Settings `json:"settings,omitempty"` // a new cache over the same Redis keys
-	Capacity *int          `json:"capacity,omitempty"` // replaces Spec.Capacity
 	Expire   string        `json:"expire,omitempty"`   // a key to invalidate
 	Empty    bool          `json:"empty,omitempty"`    // delete the sandbox's Redis keys
 	End      bool          `json:"end,omitempty"`

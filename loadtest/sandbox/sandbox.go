@@ -40,7 +40,7 @@ type sandbox struct {
 
 func newSandbox(backends *storage.Backends, spec Spec) *sandbox {
 	s := &sandbox{backends: backends, spec: spec, origin: origin{began: time.Now()}, redis: backends.Redis, closing: make(chan struct{})}
-	s.origin.database.setCapacity(spec.Capacity)
+	s.origin.database.capacity = int64(spec.Capacity)
 	s.excuseRedis(0)
 	s.watch.RedisExcused = func() bool { return time.Now().Before(*s.excusedUntil.Load()) }
 	return s
@@ -143,9 +143,6 @@ func (s *sandbox) apply(ctx context.Context, control Control) (err error) {
 			s.excuseRedis(run.MaxDuration)
 		}
 		s.proxy.Set(*control.Redis)
-	}
-	if control.Capacity != nil {
-		s.origin.database.setCapacity(*control.Capacity)
 	}
 	if control.Origin != nil {
 		s.origin.setFault(*control.Origin)

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -52,7 +51,7 @@ func TestAttackRunsFromAnyFolderWithNothingInstalled(t *testing.T) {
 	}
 }
 
-func TestAttackAllRanksEveryStrategy(t *testing.T) {
+func TestAttackAllLoadsEveryStrategyAndGivesAVerdict(t *testing.T) {
 	t.Parallel()
 	dir, target := t.TempDir(), serve(t, storage.Addresses{}, 1, "--ttl", "1h", "--load-time", "50ms")[0].URL
 	output := succeed(t, command(t, stampede(t), "attack", "all", "--target", strings.TrimPrefix(target, "http://"),
@@ -60,12 +59,8 @@ func TestAttackAllRanksEveryStrategy(t *testing.T) {
 	arms := open(t, dir).Arms
 	testbed.Equal(t, "arms", len(arms), len(cache.Profiles()))
 	testbed.Equal(t, "the TTL, which is the target's", arms[0].Settings.TTL.String(), "1h0m0s")
-	places := regexp.MustCompile(`(?m)^ *\d+\. (\S+) +(.*)`).FindAllStringSubmatch(output, -1)
-	if len(places) != len(arms) {
-		t.Fatalf("want a place for each strategy in: %s", output)
-	}
-	testbed.Contains(t, output, places[0][1]+" fits this workload best")
-	testbed.Equal(t, "the last place", places[len(places)-1][1], "direct")
+	testbed.Contains(t, output, "No ranking: ") // It is too short for one, and on a busy machine it lags as well.
+	testbed.Contains(t, readFile(t, dir, "ranking.json"), `"best": []`)
 }
 
 func TestOriginLoadsAgreeWithPostgres(t *testing.T) {

@@ -25,7 +25,7 @@ func TestInstancesShareTheDatabasesCapacity(t *testing.T) {
 func TestFaultsFromTheCommandLineAreNoFailures(t *testing.T) {
 	t.Parallel()
 	measured, _ := saved(t, "attack", "simple", "direct", "--instances", "2", "--rate", "40", "--duration", "4s", "--load-time", "0",
-		"--fault", "redis-cut@500ms+1s", "--fault", "DB-Down @ 2s + 1s", "--fault", "cache-emptied@2s", "--fault", "instance-killed@3.5s")
+		"--fault", "redis-cut@500ms+1s", "--fault", "DB-Down @ 2s + 1s", "--fault", "cache-emptied@2s", "--fault", "instance-killed@2.5s")
 	testbed.Contains(t, measured.Command, "--fault redis-cut@500ms+1s --fault db-down@2s+1s")
 	simple, direct := measured.Arms[0], measured.Arms[1]
 	for _, arm := range measured.Arms {

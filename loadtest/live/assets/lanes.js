@@ -18,13 +18,20 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+// Failed requests and outdated reads harm users, so any at all raise an alarm.
+function showFigure(figure, text) {
+  setText(figure, text);
+  const harmful = ["failed", "outdated"].includes(figure.dataset.figure);
+  figure.parentElement.classList.toggle("alarm", harmful && parseInt(text) > 0);
+}
+
 export function clearLanes() {
   frame = null;
   for (const { root, buckets } of lanes) {
     buckets.clear();
     root.querySelector(".strips").replaceChildren();
     root.querySelector(".warning").hidden = true;
-    for (const figure of root.querySelectorAll("[data-figure]")) setText(figure, "–");
+    for (const figure of root.querySelectorAll("[data-figure]")) showFigure(figure, "–");
   }
   showCursor();
 }
@@ -37,7 +44,7 @@ export function showFrame(next) {
     for (const start of buckets.keys()) if (start < frame.from_ms) buckets.delete(start);
 
     root.querySelector(".strips").innerHTML = drawn.svg; // the server escapes all its text
-    for (const figure of root.querySelectorAll("[data-figure]")) setText(figure, drawn.figures[figure.dataset.figure]);
+    for (const figure of root.querySelectorAll("[data-figure]")) showFigure(figure, drawn.figures[figure.dataset.figure]);
     const warning = root.querySelector(".warning");
     setText(warning, drawn.warning);
     warning.hidden = !drawn.warning;

@@ -7,14 +7,15 @@ const form = $("form");
 const faultButtons = document.querySelectorAll("[data-fault]");
 
 const fields = () => new URLSearchParams(new FormData(form));
-const strategies = () => `${form.elements.left.value} ${form.elements.right.value}`;
+// The fields that a run cannot change once it has begun.
+const basis = () => [...form.querySelectorAll("[data-restarts]")].map((field) => field.value).join(" ");
 
 let runID = $("main").dataset.run;
 let running = false;
 let stream = null;
 let streamWidth = 0;
 let shownValues = {}; // the knobs, as of the last frame
-let runStrategies = strategies();
+let runBasis = basis();
 
 async function request(path, options) {
   const response = await fetch(`/live/${path}`, options).catch(() => {
@@ -100,7 +101,7 @@ function watch() {
 async function start() {
   if (!form.reportValidity()) return;
   if (running) await tellRun("stop");
-  runStrategies = strategies();
+  runBasis = basis();
   runID = (await post("runs", fields())).id;
   // The first drawing is the dearest. Beside the first requests, it would widen the cold burst.
   await new Promise((resolve) => setTimeout(resolve, 150));
@@ -149,10 +150,30 @@ async function save() {
   await showReports();
 }
 
-// A new strategy restarts both lanes, so that they stay comparable.
+function showStory(text) {
+  setText($("#story"), text);
+  $("#story").hidden = !text;
+}
+
+async function tell(preset) {
+  for (const [name, value] of new URLSearchParams(preset.form)) {
+    const field = form.elements[name];
+    field.value = value;
+    if (field.tagName === "SELECT") showHow(field);
+    else field.nextElementSibling.value = value;
+  }
+  showStory(preset.story);
+  await Promise.all([start(), showCommand()]);
+  const told = runID;
+  const sqlAfter = Number(preset.sqlAfter);
+  if (sqlAfter) setTimeout(() => running && runID === told && act(() => tellRun("outside-write")), sqlAfter);
+}
+
+// A new basis restarts both lanes, so that they stay comparable.
 const applyForm = whenSettled(() => act(async () => {
   if (!form.reportValidity()) return;
-  const switched = strategies() !== runStrategies;
+  showStory("");
+  const switched = basis() !== runBasis;
   if (running) await (switched ? start() : tellRun("controls", fields()));
   else if (switched) leaveRun();
   await showCommand();
@@ -167,6 +188,9 @@ for (const button of faultButtons) {
     const on = button.ariaPressed !== "true";
     act(() => tellRun(`faults/${button.dataset.fault}`, { on }));
   });
+}
+for (const button of document.querySelectorAll("[data-story]")) {
+  button.addEventListener("click", () => act(() => tell(button.dataset)));
 }
 for (const knob of form.querySelectorAll(".knob")) {
   const [number, slider] = knob.querySelectorAll("input");

@@ -91,7 +91,7 @@ func newLocal(entries int) local {
 	return local{otter.Must(&otter.Options[trace.Key, struct{}]{
 		MaximumWeight: uint64(entries) * weight,
 		Weigher:       func(trace.Key, struct{}) uint32 { return weight },
-		Executor: func(task func()) { task() },
+		Executor:      func(task func()) { task() },
 	})}
 }
 
