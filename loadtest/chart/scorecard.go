@@ -30,6 +30,8 @@ type ScoreRow struct {
 type Score struct {
 	Value float64
 	Text  string
+	// Decisive marks the score that cost its arm the lead.
+	Decisive bool
 }
 
 // Sizes in pixels.
@@ -50,7 +52,7 @@ func (s Scorecard) Draw() *Figure {
 
 	top, longest := f.height+rowGap/2, make([]float64, len(s.Columns))
 	for i, name := range s.Columns {
-		heading := &Figure{width: columnWidth - 10}
+		heading := &Figure{width: 0.8 * columnWidth} // A browser may use a wider font.
 		heading.paragraph(boldText, name)
 		f.place(heading, point{left(i), top})
 		for _, group := range s.Groups {
@@ -63,7 +65,7 @@ func (s Scorecard) Draw() *Figure {
 		if len(group.Rows) == 0 {
 			continue
 		}
-		name, ink := f.beginGroup(group)
+		name, usual := f.beginGroup(group)
 		for _, row := range group.Rows {
 			y := f.height
 			f.write(name, point{8, y + 15}, name.shorten(row.Name, scoreNameRoom-12))
@@ -73,7 +75,11 @@ func (s Scorecard) Draw() *Figure {
 				if longest[i] > 0 {
 					end += score.length() / longest[i] * (columnWidth - scoreTextRoom)
 				}
-				f.fill(ink, box{left(i), y + 4, end, y + scoreRowHeight - 4}.corners())
+				paint := usual
+				if score.Decisive {
+					paint = orange
+				}
+				f.fill(paint, box{left(i), y + 4, end, y + scoreRowHeight - 4}.corners())
 				f.write(name, point{end + 4, y + 15}, score.Text)
 				texts = append(texts, s.Columns[i]+" "+score.Text)
 			}

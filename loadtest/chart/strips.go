@@ -113,7 +113,7 @@ func (s strips) dotRareOutcomes(p panel) {
 			}
 		}
 		isError := outcome == run.ServerError || outcome == run.GeneratorError
-		if dots != nil && (isError || thin <= max(len(s.columns)/4, 3)) {
+		if dots != nil && (isError || thin <= max(len(s.columns)/2, 3)) {
 			s.add(dotted, outcomeColors[outcome], dotSize, dots)
 			taken = append(taken, dots...)
 		}

@@ -63,7 +63,7 @@ var coalescing = Experiment{
 		}
 		const slackPercent = 20
 		limit := (1 + slackPercent/100.0) * (killed.options().LockTTL + killed.Settings.LoadTime).Seconds()
-		tookOver := killed.loads() >= 2 && killed.steady().count(run.ServerError) == 0
+		tookOver := killed.loads() >= 2 && killed.all().count(run.Waited) > 0 && killed.steady().count(run.ServerError) == 0
 		return finding.Finding{
 			Title: sprintf("Sharing turns %.0f loads into %.0f, but the readers wait", naive, single),
 			Why: sprintf("Singleflight shares a load inside one process, so a fleet still loads once per instance. A lock in Redis shares it across the fleet. "+

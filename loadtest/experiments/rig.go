@@ -75,6 +75,9 @@ func (r *rig) instances(count int) (instances []*storage.ItemCache, err error) {
 }
 
 func (r *rig) instance() (*storage.ItemCache, error) {
+	if profile, err := r.trial.wrongStrategy.Profile(); err == nil {
+		r.config.AddOns, _ = r.config.For(profile) // A wrong strategy runs without the add-ons that it cannot use.
+	}
 	c, err := cache.New(r.strategy, r.config)
 	if err == nil {
 		r.trial.atEnd(func() {

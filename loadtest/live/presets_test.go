@@ -35,7 +35,7 @@ func TestBrowserTellsTheStoryOfTheOldPrice(t *testing.T) {
 	b := browse(t, s.url, 1280, 1000)
 	b.click("#old-price")
 	b.awaitText("#story", "changed in SQL")
-	b.awaitText("#left svg", "outdated read")
+	b.await("the chart shows outdated reads", `$("#left svg")?.textContent.includes("outdated read")`)
 	b.await("the outdated reads stand out", `$("#left [data-figure=outdated]").parentElement.matches(".alarm")`)
 	first := b.run(s)
 

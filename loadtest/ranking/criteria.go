@@ -11,7 +11,7 @@ import (
 )
 
 // Rule says in words what the criteria do.
-const Rule = "Ranked by failed requests, then blocked reads, origin loads, peak loads, and the median read and write. " +
+const Rule = "Ranked by failed requests, then blocked reads, origin loads, peak loads and, on real backends, the median read and write. " +
 	"A read is blocked if it waits for a load, its own or another's. A difference within the noise is a tie."
 
 // Criterion is a figure on which less is better.
@@ -44,11 +44,21 @@ var (
 	MedianRead  = median("median read time", 2, func(a run.Arm) float64 { return a.Totals.Steady.P50MS })
 	MedianWrite = median("median write time", 10, func(a run.Arm) float64 { return a.Totals.Writes.P50MS })
 
-	criteria = []Criterion{FailedRequests, BlockedReads, OriginLoads, PeakLoads, MedianRead, MedianWrite}
-
 	// OutdatedReads is shown beside the criteria, but is not one of them: see risk.
 	OutdatedReads = Criterion{Name: "outdated reads", Format: number, Value: func(a run.Arm) float64 { return ifKnown(a.Totals.OutdatedReads) }}
 )
+
+// criteria are in the order in which they count. Times are left out on embedded backends,
+// whose slowness would favour the strategies that answer from memory.
+type criteria []Criterion
+
+func criteriaOn(backends run.Environment) criteria {
+	counts := criteria{FailedRequests, BlockedReads, OriginLoads, PeakLoads}
+	if !backends.Real() {
+		return counts
+	}
+	return append(counts, MedianRead, MedianWrite)
+}
 
 // countNoise is how far apart two counts of one cause may fall: three standard deviations
 // of chance events, or a quarter of the lower count, since loads and waits come in bunches.
@@ -102,9 +112,9 @@ func (c Criterion) compare(arm, other run.Arm) string {
 
 // race drops, one criterion after another, the arms that are behind the best of those still
 // in it. It returns the arms that remain, and by name why each of the others dropped out.
-func race(arms []run.Arm) (winners []run.Arm, standings map[string]string) {
-	winners, standings = slices.Clone(arms), map[string]string{}
-	for _, c := range criteria {
+func (all criteria) race(arms []run.Arm) (winners []run.Arm, losers map[string]Place) {
+	winners, losers = slices.Clone(arms), map[string]Place{}
+	for _, c := range all {
 		best := winners[0]
 		for _, arm := range winners {
 			if c.Value(arm) < c.Value(best) {
@@ -115,20 +125,21 @@ func race(arms []run.Arm) (winners []run.Arm, standings map[string]string) {
 			if !c.behind(arm, best) {
 				return false
 			}
-			standings[arm.Name] = "behind on " + c.compare(arm, best)
+			standing := "behind " + best.Name + " on " + c.compare(arm, best)
 			if c.Name == FailedRequests.Name {
-				standings[arm.Name] += " (" + arm.Totals.CommonestError() + ")"
+				standing += " (" + arm.Totals.CommonestError() + ")"
 			}
+			losers[arm.Name] = Place{Standing: standing, LostOn: c.Name}
 			return true
 		})
 	}
-	return winners, standings
+	return winners, losers
 }
 
 // savings says what the user would gain by taking an unsafe arm instead of the pick.
-func savings(unsafe, pick run.Arm) string {
+func (all criteria) savings(unsafe, pick run.Arm) string {
 	var gains []string
-	for _, c := range criteria {
+	for _, c := range all {
 		if c.behind(pick, unsafe) {
 			gains = append(gains, c.compare(unsafe, pick))
 		}

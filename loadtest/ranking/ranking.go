@@ -33,8 +33,10 @@ type Place struct {
 	Name string  `json:"name"`
 	// Rank counts from 1, and arms that tie share it. An arm that is set apart has none.
 	Rank int `json:"rank,omitempty"`
-	// Standing compares the arm with the best, as in "behind on blocked reads: 15% against 0%".
+	// Standing compares the arm with the best, as in "behind swr on blocked reads: 15% against 0%".
 	Standing string `json:"standing"`
+	// LostOn is the name of the criterion on which the arm fell behind, if it did.
+	LostOn string `json:"-"`
 }
 
 // Applies reports whether a run is one to rank. An experiment is not, because its arms
@@ -59,7 +61,8 @@ func Of(measured *run.Run) Ranking {
 	if len(safe) == 0 {
 		return refuse("the workload has writes, and each of these strategies can serve outdated reads or lose writes; add coherent or leased")
 	}
-	winners, standings := race(safe)
+	criteria := criteriaOn(measured.Environment)
+	winners, losers := criteria.race(safe)
 	if doubt := failsAnyway(winners[0]); doubt != "" {
 		return refuse(doubt)
 	}
@@ -67,10 +70,10 @@ func Of(measured *run.Run) Ranking {
 	var r Ranking
 	// Ties are not transitive, so a sort would not do: take the best of the rest, each time.
 	for rest := safe; len(rest) > 0; {
-		next, _ := race(rest)
+		next, _ := criteria.race(rest)
 		rank := len(r.Places) + 1
 		for _, arm := range next {
-			r.Places = append(r.Places, Place{arm, arm.Name, rank, cmp.Or(standings[arm.Name], "best")})
+			r.Places = append(r.Places, Place{arm, arm.Name, rank, cmp.Or(losers[arm.Name].Standing, "best"), losers[arm.Name].LostOn})
 			if rank == 1 && !slices.Contains(r.Best, arm.Strategy) {
 				r.Best = append(r.Best, arm.Strategy)
 			}
@@ -79,11 +82,14 @@ func Of(measured *run.Run) Ranking {
 	}
 	for _, arm := range arms {
 		if risk := risk(arm); risk != "" {
-			r.Apart = append(r.Apart, Place{Arm: arm, Name: arm.Name, Standing: risk + "; " + savings(arm, winners[0])})
+			r.Apart = append(r.Apart, Place{Arm: arm, Name: arm.Name, Standing: risk + "; " + criteria.savings(arm, winners[0])})
 		}
 	}
 	r.Answer = answer(r.Best)
 	r.Reason = r.Answer + " " + r.grounds()
+	if !measured.Environment.Real() {
+		r.Reason += " Speed was not compared, because a backend was embedded."
+	}
 	return r
 }
 

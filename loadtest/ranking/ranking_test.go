@@ -97,7 +97,7 @@ func TestPlacesAndThoseApartSayWhy(t *testing.T) {
 	for _, place := range append(r.Places, r.Apart...) {
 		places = append(places, fmt.Sprint(place.Rank, " ", place.Name, " ", place.Standing))
 	}
-	mentions(t, strings.Join(places, "\n"), "1 swr best\n1 leased best\n3 coherent behind on failed requests: 1.9% against 0% (503 overloaded: shed by the limit of 256 loads)",
+	mentions(t, strings.Join(places, "\n"), "1 swr best\n1 leased best\n3 coherent behind swr on failed requests: 1.9% against 0% (503 overloaded: shed by the limit of 256 loads)",
 		"0 memory can serve outdated reads (30 outdated here); would save on blocked reads: 0% against 5%", "0 simple can serve outdated reads; would save nothing")
 	mentions(t, r.Reason, "swr and leased tie for best", "coherent is behind")
 }
@@ -108,6 +108,13 @@ func TestTheReasonSaysWhatTheRunCouldNotShow(t *testing.T) {
 	if reason := rank(armOf("leased", 9, nil, written)).Reason; strings.Contains(reason, "Nothing expired") || strings.Contains(reason, "no writes") {
 		t.Errorf("a false caveat: %s", reason)
 	}
+}
+
+func TestSpeedCountsOnlyOnRealBackends(t *testing.T) {
+	measured := &run.Run{Arms: []run.Arm{armOf("coherent", 9, nil), armOf("swr", 9, nil, func(a *run.Arm) { a.Totals.Steady.P50MS = 9 })}}
+	mentions(t, Of(measured).Reason, "coherent fits this workload best", "swr is behind coherent on median read time")
+	measured.Environment.Redis = run.Embedded
+	mentions(t, Of(measured).Reason, "coherent and swr tie", "Speed was not compared")
 }
 
 func TestABrokenRunGetsNoRanking(t *testing.T) {

@@ -82,7 +82,8 @@ func (v verdict) Scorecard(titled bool) *chart.Figure {
 	if slices.ContainsFunc(arms, run.Arm.HasWrites) {
 		shown = append(shown, ranking.OutdatedReads)
 	}
-	card := chart.Scorecard{Lead: "Shorter bars are better, and the columns on the left count first. A blocked read had to wait for the database."}
+	card := chart.Scorecard{Lead: "Shorter bars are better. A blocked read had to wait for the database. " +
+		"Columns count from the left, and small differences are ties: orange marks where a strategy fell behind."}
 	if titled {
 		card.Title = v.Answer
 	}
@@ -94,7 +95,7 @@ func (v verdict) Scorecard(titled bool) *chart.Figure {
 		for _, place := range places {
 			row := chart.ScoreRow{Name: place.Name}
 			for _, c := range shown {
-				row.Scores = append(row.Scores, chart.Score{Value: c.Value(place.Arm), Text: c.Format(c.Value(place.Arm))})
+				row.Scores = append(row.Scores, chart.Score{Value: c.Value(place.Arm), Text: c.Format(c.Value(place.Arm)), Decisive: place.LostOn == c.Name})
 			}
 			group.Rows = append(group.Rows, row)
 		}
