@@ -65,7 +65,7 @@ func (f *feed) read(ctx context.Context, conn *sql.Conn, follower cache.Follower
 }
 
 // readLogs reads each schema's log. The feed's position is theirs, in a row.
-func readLogs(ctx context.Context, db querier, logs []schemaLog, follower cache.Follower) (changes cache.Changes, err error) {
+func readLogs(ctx context.Context, db querier, logs []*schemaLog, follower cache.Follower) (changes cache.Changes, err error) {
 	positions, heard := split(follower.Position, len(logs)), split(follower.Heard, len(logs))
 	for i, log := range logs {
 		follower.Position, follower.Heard = positions[i], heard[i]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/stampede/stampede/storage/cache"
 )
@@ -16,11 +17,12 @@ import (
 // querier is a connection or a transaction.
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
 // layout is what a feed has to ask the server before it can read.
 type layout struct {
-	logs          []schemaLog
+	logs          []*schemaLog
 	readCommitted bool // whether that is the default isolation level
 }
 
@@ -28,6 +30,13 @@ type layout struct {
 type schemaLog struct {
 	schema  string // quoted
 	watches []watch
+	idle    atomic.Pointer[idleRead] // nil unless the last read found nothing new
+}
+
+// idleRead is a read whose answer holds for as long as the server's pulse stays the same.
+type idleRead struct {
+	follower cache.Follower
+	pulse    string
 }
 
 func locate(ctx context.Context, conn *sql.Conn, watches []watch) (*layout, error) {
@@ -47,9 +56,9 @@ func locate(ctx context.Context, conn *sql.Conn, watches []watch) (*layout, erro
 		case !installed:
 			return nil, fmt.Errorf("table %q has no triggers: run Install", w.table)
 		}
-		i := slices.IndexFunc(found.logs, func(l schemaLog) bool { return l.schema == schema.String })
+		i := slices.IndexFunc(found.logs, func(l *schemaLog) bool { return l.schema == schema.String })
 		if i < 0 {
-			i, found.logs = len(found.logs), append(found.logs, schemaLog{schema: schema.String})
+			i, found.logs = len(found.logs), append(found.logs, &schemaLog{schema: schema.String})
 		}
 		found.logs[i].watches = append(found.logs[i].watches, w)
 	}
@@ -57,7 +66,18 @@ func locate(ctx context.Context, conn *sql.Conn, watches []watch) (*layout, erro
 }
 
 // read adds what was committed after the follower's position to changes, and returns the new one.
-func (l schemaLog) read(ctx context.Context, db querier, follower cache.Follower, changes *cache.Changes) (position string, err error) {
+func (l *schemaLog) read(ctx context.Context, db querier, follower cache.Follower, changes *cache.Changes) (position string, err error) {
+	var pulse string
+	if idle := l.idle.Swap(nil); idle != nil && idle.follower == follower {
+		if err := db.QueryRowContext(ctx, "SELECT "+l.schema+".pgwatch_pulse()").Scan(&pulse); err != nil {
+			return "", err
+		}
+		if pulse == idle.pulse {
+			l.idle.Store(idle)
+			return follower.Position, nil
+		}
+	}
+
 	tables, ids := make([]string, len(l.watches)), make([]string, len(l.watches))
 	for i, w := range l.watches {
 		tables[i], ids[i] = w.regclass(), w.id()
@@ -77,6 +97,8 @@ func (l schemaLog) read(ctx context.Context, db querier, follower cache.Follower
 		switch kind {
 		case "position":
 			position = value
+		case "pulse":
+			pulse = value
 		case "everything":
 			changes.Everything = true
 		}
@@ -87,6 +109,9 @@ func (l schemaLog) read(ctx context.Context, db querier, follower cache.Follower
 				changes.Keys = append(changes.Keys, value)
 			}
 		}
+	}
+	if position == follower.Position {
+		l.idle.Store(&idleRead{follower, pulse}) // An error below makes the feed forget this log.
 	}
 	return position, rows.Err()
 }

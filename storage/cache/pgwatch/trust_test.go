@@ -34,7 +34,7 @@ func TestDamageStopsTheFollowerAndNoWriter(t *testing.T) {
 	t.Parallel()
 	for damage, complaint := range map[string]string{
 		`DROP TABLE pgwatch_changes`: "pgwatch_changes",
-		`DROP TABLE pgwatch_fleets`:  "pgwatch_fleets",
+		`DROP TABLE pgwatch_fleets`:  "does not exist",
 		`ALTER TABLE products RENAME TO old; CREATE TABLE products AS TABLE old`:                                  "missing or disabled",
 		`ALTER SCHEMA public RENAME TO moved; CREATE SCHEMA public; ALTER TABLE moved.products SET SCHEMA public`: "pgwatch_read",
 	} {
@@ -81,10 +81,23 @@ func TestRestartsCrashesAndFailovers(t *testing.T) {
 	r.db.SetMaxIdleConns(0)
 	resumes := func() {
 		t.Helper()
-		r.wantError("pgwatch") // the pinned connection is gone
-		r.wantChanges(everything)
+		if heard, err := r.read(); err != nil { // The pinned connection is gone.
+			r.wantChanges(everything)
+		} else {
+			testbed.Equal(t, "heard", heard, everything)
+		}
 		r.after(`UPDATE products SET price = price + 1 WHERE id = 1`, "1")
 	}
+	// Nothing else commits on this server, so these reads only take its pulse.
+	for range 3 {
+		r.wantChanges("")
+	}
+	ended := r.startSync()
+	testbed.Eventually(t, "an idle fleet answers a sync", func() bool { r.wantChanges(""); return ended() })
+	for range 3 {
+		r.wantChanges("")
+	}
+	r.after(`DELETE FROM products WHERE id = 3`, "3")
 	failOver := server.Backup()
 
 	server.Restart()

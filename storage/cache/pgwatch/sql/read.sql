@@ -8,20 +8,30 @@ EXCEPTION WHEN invalid_text_representation THEN
 	RETURN NULL;
 END $$;
 
+-- The pulse stays the same while no transaction ends and nobody calls the roll.
+-- It costs a fraction of pgwatch_read, which would have nothing new to say.
+CREATE OR REPLACE FUNCTION pgwatch_pulse() RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+	RETURN concat_ws(' ', pg_current_snapshot(), extract(epoch FROM pg_postmaster_start_time()),
+		pg_sequence_last_value('pgwatch_roll'));
+END $$;
+
 -- pgwatch_read returns a row for each changed value, under its watch's name, or
--- the row 'everything'. The row 'position' says where the next call goes on.
+-- the row 'everything'. The row 'position' says where the next call goes on,
+-- and the row 'pulse' is from before anything was read.
 CREATE OR REPLACE FUNCTION pgwatch_read(fleet text, lag interval, since text, heard_up_to text, tables regclass[], watches text[])
 RETURNS TABLE (kind text, value text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
 	caller     name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+	pulse      text := pgwatch_pulse();
 	epoch      text;
 	state      text := '';
 	part       text;
 	earlier    pg_snapshot;
 	latest     pg_snapshot;
-	called     boolean;
 	everything boolean;
 	kinds      text[];
 	changes    text[];
@@ -37,18 +47,9 @@ BEGIN
 			WHERE running::xid IN (SELECT transaction FROM pg_prepared_xacts)));
 	END LOOP;
 	epoch := to_hex(hashtextextended(concat(epoch, extract(epoch FROM pg_postmaster_start_time()), tables::oid[], watches), 0));
-
-	-- 2. If no transaction has ended and nobody waits, there is nothing to do.
-	-- A caller that does not know what was heard leaves the roll call to one that does.
-	called := NOT EXISTS (SELECT FROM pgwatch_fleets WHERE name = fleet AND max_lag >= lag AND silent_since IS NULL
-		AND (heard_up_to = '' OR answered >= (SELECT last_value FROM pgwatch_roll)));
 	earlier := pgwatch_snapshot(since, epoch || '/');
-	IF NOT called AND earlier::text = pg_current_snapshot()::text THEN
-		RETURN QUERY VALUES ('position', since);
-		RETURN;
-	END IF;
 
-	-- 3. One statement takes the snapshot and reads the rows, or a sweep could
+	-- 2. One statement takes the snapshot and reads the rows, or a sweep could
 	-- come in between.
 	WITH ended AS (
 		SELECT watch, changed, lost FROM pgwatch_changes
@@ -65,7 +66,7 @@ BEGIN
 		OR EXISTS (SELECT FROM ended, unnest(lost) swept WHERE watch = 'swept' AND NOT pg_visible_in_snapshot(swept, earlier))
 	INTO latest, kinds, changes, everything FROM listed;
 
-	-- 4. Those rows are the whole truth only if the state has not changed.
+	-- 3. Those rows are the whole truth only if the state has not changed.
 	FOR i IN 1..cardinality(tables) LOOP
 		IF tables[i] IS NULL THEN
 			RAISE 'a followed table no longer exists';
@@ -92,10 +93,13 @@ BEGIN
 		SELECT count(*) FROM pgwatch_changes, unnest(lost) prepared WHERE slot = -1 AND pg_visible_in_snapshot(prepared, latest)), 0));
 	everything := everything OR split_part(since, '/', 2) <> state;
 
-	IF called THEN
+	-- 4. A caller that does not know what was heard leaves a roll call to one that does.
+	IF NOT EXISTS (SELECT FROM pgwatch_fleets WHERE name = fleet AND max_lag >= lag AND silent_since IS NULL
+		AND (heard_up_to = '' OR answered >= (SELECT last_value FROM pgwatch_roll)))
+	THEN
 		PERFORM pgwatch_answer(fleet, lag, pgwatch_snapshot(heard_up_to, epoch || '/' || state || '/'));
 	END IF;
-	RETURN QUERY VALUES ('position', concat_ws('/', epoch, state, latest));
+	RETURN QUERY VALUES ('position', concat_ws('/', epoch, state, latest)), ('pulse', pulse);
 	IF everything THEN
 		RETURN QUERY VALUES ('everything', '');
 	ELSE
@@ -103,4 +107,4 @@ BEGIN
 	END IF;
 END $$;
 
-GRANT EXECUTE ON FUNCTION pgwatch_read, pgwatch_sync, pgwatch_state, pgwatch_family, pgwatch_needs_row_trigger TO PUBLIC;
+GRANT EXECUTE ON FUNCTION pgwatch_read, pgwatch_pulse, pgwatch_sync, pgwatch_state, pgwatch_family, pgwatch_needs_row_trigger TO PUBLIC;
