@@ -77,14 +77,14 @@ func (c *Cache[V]) read(ctx context.Context, key string) (a answer[V]) {
 	if c.core.tasks.Stopped() {
 		return failed[V](ErrClosed)
 	}
-	done, err := c.core.origin.Nested(ctx, key)
-	switch {
-	case errors.Is(err, loads.ErrSameBatch):
-		return c.core.load(ctx, key)
-	case err != nil:
+	done, apart, err := c.core.origin.Nested(ctx, key)
+	if err != nil {
 		return failed[V](err)
 	}
 	defer done()
+	if apart {
+		return c.core.load(loads.Leave(ctx), key)
+	}
 	if c.core.dirty.has(key) {
 		if s, ok := c.strategy.(queuer[V]); ok {
 			if a, answered := s.getQueued(ctx, key); answered {
@@ -115,7 +115,8 @@ func (c *Cache[V]) Check(ctx context.Context) error {
 
 // Close finishes the invalidations that the cache still owes, and ends its
 // background work. [WriteBehind] also flushes its accepted writes. Close keeps
-// trying until ctx ends, and then says what is left. The Redis client stays open.
+// trying until ctx ends, for invalidations at most Options.Timeout, and then says
+// what is left. The Redis client stays open.
 func (c *Cache[V]) Close(ctx context.Context) (err error) {
 	c.closing.Do(func() {
 		repairing, cancel := context.WithTimeout(ctx, c.core.Timeout)

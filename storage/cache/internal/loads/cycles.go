@@ -23,8 +23,10 @@ type graph struct {
 // waits is shared by all caches, because a load may read from any of them.
 var waits = graph{wants: map[*load][]node{}, loaders: map[node][]*load{}}
 
-// add records that l waits for wanted, unless that would close a cycle.
-func (g *graph) add(l *load, wanted node) error {
+// add records that l waits for wanted, unless that would close a cycle. A circle
+// that passes through a batch is none: the batch only needs one of its own keys,
+// which must then be loaded apart from it.
+func (g *graph) add(l *load, wanted node) (apart bool, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.wants[l]) == 0 {
@@ -34,15 +36,12 @@ func (g *graph) add(l *load, wanted node) error {
 	}
 	g.wants[l] = append(g.wants[l], wanted)
 
-	if !g.leadsTo(l, wanted, map[*load]bool{}, true) {
-		return nil
+	apart = g.leadsTo(l, wanted, map[*load]bool{}, true)
+	if apart && g.leadsTo(l, wanted, map[*load]bool{}, false) {
+		g.drop(l, wanted)
+		return false, fmt.Errorf("%w: %q", ErrCycle, wanted.key)
 	}
-	err := ErrSameBatch
-	if g.leadsTo(l, wanted, map[*load]bool{}, false) {
-		err = fmt.Errorf("%w: %q", ErrCycle, wanted.key)
-	}
-	g.drop(l, wanted)
-	return err
+	return apart, nil
 }
 
 // leadsTo reports whether a load of from is target, or is waiting for it.

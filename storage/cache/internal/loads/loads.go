@@ -78,31 +78,29 @@ func Call[T any](reader context.Context, o *Origin, keys []string, query func(co
 	})
 }
 
-var (
-	// ErrCycle means that loads are waiting for each other.
-	ErrCycle = errors.New("a load needs its own key, directly or through other loads")
-	// ErrSameBatch means that a load needs a key which is being loaded in the same
-	// batch. That is no true cycle, but the key must be loaded apart.
-	ErrSameBatch = errors.New("a load needs a key of its own batch")
-)
+// ErrCycle means that loads are waiting for each other.
+var ErrCycle = errors.New("a load needs its own key, directly or through other loads")
 
 // Nested prepares for a read of key that may have to wait. If ctx is that of a
 // load, the load stops counting against its limit until done is called.
 // Otherwise the loads of many children could leave no room for their parent's.
-func (o *Origin) Nested(ctx context.Context, key string) (done func(), err error) {
+//
+// If apart is set, the key is in a batch that waits for this very read. The
+// caller must then load it alone, and wait for nobody.
+func (o *Origin) Nested(ctx context.Context, key string) (done func(), apart bool, err error) {
 	l, nested := ctx.Value(loadKey{}).(*load)
 	if !nested {
-		return func() {}, nil
+		return func() {}, false, nil
 	}
 	wanted := node{o, key}
-	if err := waits.add(l, wanted); err != nil {
-		return nil, err
+	if apart, err = waits.add(l, wanted); err != nil {
+		return nil, false, err
 	}
 	l.pause()
 	return func() {
 		waits.remove(l, wanted)
 		l.resume()
-	}, nil
+	}, apart, nil
 }
 
 func (l *load) pause() {

@@ -72,6 +72,12 @@ func Pass(ctx context.Context) {
 	}
 }
 
+// Leave is Pass for a read that will load alone. It returns a context with no seat.
+func Leave(ctx context.Context) context.Context {
+	Pass(ctx)
+	return context.WithValue(ctx, seatKey{}, nil)
+}
+
 func (s *Seat[V]) pass() {
 	if s.decided.Swap(true) {
 		return
