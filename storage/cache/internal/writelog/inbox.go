@@ -121,7 +121,7 @@ func (l *Log) Check(ctx context.Context) error {
 		err = client.Publish(ctx, l.channel("check"), "").Err()
 	}
 	if err != nil {
-		return fmt.Errorf("pub/sub fails on the channels that begin with %q, so every write would wait for a whole read lease: %w", l.config.Prefix, err)
+		return fmt.Errorf("pub/sub fails on the channels that begin with %q, so every write would wait for a whole read lease: %w", l.config.Prefix, link.Explain(err))
 	}
 	return nil
 }
