@@ -8,27 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/stampede/stampede/internal/proxy"
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/cache/expiry"
 )
-
-func TestJitterIsBoundedAndPositive(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		ttl := time.Duration(rapid.Int64Range(int64(time.Millisecond), int64(24*time.Hour)).Draw(t, "ttl"))
-		jitter, draw := rapid.Float64Range(0, 1).Draw(t, "jitter"), rapid.Float64Range(0, 1).Draw(t, "draw")
-		got := expiry.Jittered(ttl, jitter, draw)
-		if got < time.Millisecond || (got-ttl).Abs() > time.Duration(jitter*float64(ttl))+1 {
-			t.Fatalf("got %v", got)
-		}
-		if jitter > 0.01 && expiry.Jittered(ttl, jitter, 0) >= expiry.Jittered(ttl, jitter, 0.99) {
-			t.Fatal("the draw makes no difference")
-		}
-	})
-}
 
 func TestAddOns(t *testing.T) {
 	t.Parallel()

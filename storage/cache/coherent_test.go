@@ -80,7 +80,7 @@ func TestCoherentWriterWaitsForEveryLease(t *testing.T) {
 	r.config.Timeout = 300 * time.Millisecond
 	impatient := r.start()
 	testbed.Eventually(t, "all three listen, since no renewal will bring what they miss", func() bool {
-		return len(r.servers.admin.PubSubChannels(t.Context(), "*").Val()) == 3
+		return len(r.servers.admin.PubSubChannels(t.Context(), "*:instance:*").Val()) == 3
 	})
 	wantUnconfirmed := func(value int) {
 		t.Helper()
@@ -107,7 +107,7 @@ func TestCoherentWriterWaitsForEveryLease(t *testing.T) {
 func TestCoherentDropsEverythingWhenItMissedWrites(t *testing.T) {
 	for name, lose := range map[string]func(*rig){
 		"new epoch":   func(r *rig) { r.servers.tell(r.t, "flushall") },
-		"trimmed log": func(r *rig) { r.servers.tell(r.t, "xtrim", r.redisKeys(":log")[0], "maxlen", 0) },
+		"trimmed log": func(r *rig) { r.servers.tell(r.t, "xtrim", r.redisKeys(":notices")[0], "maxlen", 0) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := coherentRig(t)
@@ -145,7 +145,7 @@ func TestCoherentReplacesASilentInbox(t *testing.T) {
 	t.Cleanup(func() { _ = client.Close() })
 	r.startOn(client)
 	testbed.Eventually(t, "it has subscribed again", func() bool {
-		return swallowed.Load() && len(r.servers.admin.PubSubChannels(t.Context(), r.config.Name+"*").Val()) == 1
+		return swallowed.Load() && len(r.servers.admin.PubSubChannels(t.Context(), r.config.Name+"*:instance:*").Val()) == 1
 	})
 }
 
@@ -184,7 +184,7 @@ func TestCoherentDefaults(t *testing.T) {
 		a.begin(t.Context(), strconv.Itoa(i))
 	}
 	load.await(256)
-	if err := a.read(t.Context(), "k").err; err == nil || !strings.Contains(err.Error(), "overloaded: 256 loads") {
+	if err := a.read(t.Context(), "k").err; err == nil || !strings.Contains(err.Error(), "256 loads") {
 		t.Fatalf("load 257 gave %v", err)
 	}
 }

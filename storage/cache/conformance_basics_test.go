@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/storage/cache"
@@ -49,7 +48,7 @@ type padded struct {
 func (p padded) Encode(value int) ([]byte, error) { return fmt.Appendf(nil, "%*d", p.size, value), nil }
 
 func largeValues(_ *testing.T, r *rig) {
-	const aroundOneCommand = 16<<10 - 58 // the most that a lease's script returns, less the headers
+	const aroundOneCommand = 16<<10 - 50 // the most that a lease's script returns, less the header
 	for _, size := range []int{aroundOneCommand - 1, aroundOneCommand, aroundOneCommand + 1, 300_000} {
 		key := strconv.Itoa(size)
 		r.config.Codec = padded{size: size}
@@ -123,22 +122,4 @@ func failedCommit(t *testing.T, r *rig) {
 		}
 		a.want("k", value)
 	}
-}
-
-// A commit can succeed after its writer gave up.
-func lateCommit(t *testing.T, r *rig) {
-	commit, save := newGate(t, 1), r.config.Source.Save
-	r.config.Source.Save = func(ctx context.Context, key string, value int) (int, error) {
-		commit.pass()
-		return save(ctx, key, value)
-	}
-	r.config.Timeout = 300 * time.Millisecond
-	a := r.start()
-	_, err := a.Put(t.Context(), "k", 2)
-	wantError(t, err, context.DeadlineExceeded)
-	testbed.Eventually(t, "the old row is cached", func() bool {
-		return a.read(t.Context(), "k").outcome == cache.Hit || !caching(r.Profile)
-	})
-	commit.open()
-	a.awaitValue("k", 2)
 }

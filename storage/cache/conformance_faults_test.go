@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,8 +37,14 @@ func loadFails(t *testing.T, r *rig) {
 func loadHangs(t *testing.T, r *rig) {
 	r.config.Timeout = 100 * time.Millisecond
 	a := r.start()
-	r.origin.hold(t, 1)
-	wantError(t, a.read(t.Context(), "k").err, context.DeadlineExceeded)
+	load := r.origin.hold(t, 1)
+	var got reading
+	// On a busy machine the time can be over before a load has begun.
+	testbed.Eventually(t, "a read has its load", func() bool {
+		got = a.read(t.Context(), "k")
+		return load.arrived.Load() > 0 || !errors.Is(got.err, cache.ErrWaitTimeout)
+	})
+	wantError(t, got.err, context.DeadlineExceeded)
 	a.awaitValue("k", 1)
 }
 
@@ -162,13 +169,22 @@ func redisFreezes(t *testing.T, r *rig) {
 func garbage(t *testing.T, r *rig) {
 	admin, ctx := r.servers.admin, t.Context()
 	r.start().wantUntilCached("k", 1)
-	key := r.redisKeys("{0:k}")[0]
-	good := admin.Get(ctx, key).Val()
+	pattern := "{0:k}"
+	if keepsVersions(r.Profile) {
+		pattern += ":guard"
+	}
+	key := r.redisKeys(pattern)[0]
+	build, good := "any", strings.Repeat("x", 50)
+	for field, value := range admin.HGetAll(ctx, key).Val() {
+		build, good = field, value
+	}
+	store := func(data string) func() error {
+		return func() error { return errors.Join(admin.Del(ctx, key).Err(), admin.HSet(ctx, key, build, data).Err()) }
+	}
 	for _, spoil := range []func() error{
-		func() error { return admin.Set(ctx, key, "", 0).Err() },
-		func() error { return admin.Set(ctx, key, `{"an older format": 7}`, 0).Err() },
-		func() error { return admin.Set(ctx, key, good+"}", 0).Err() },
-		func() error { return admin.Set(ctx, key, good[:min(len(good)-2, 40)], 0).Err() }, // at most the server's name
+		store(""), store(`{"an older format": 7}`), store(good + "}"),
+		store(good[:40]), // less than a header
+		func() error { return admin.Set(ctx, key, good, 0).Err() },
 		func() error { return errors.Join(admin.Del(ctx, key).Err(), admin.LPush(ctx, key, "a list").Err()) },
 	} {
 		testbed.Must(t, spoil())

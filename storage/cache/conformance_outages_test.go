@@ -122,7 +122,7 @@ func redisRollsBack(t *testing.T, s *servers, mark, rollBack func()) {
 	}
 	var fleets []fleet
 	for _, profile := range cache.Profiles() {
-		if profile.Promises(cache.NoOutdatedReads) || profile.Strategy == cache.Simple || profile.Strategy == cache.Hybrid {
+		if profile.Promises(cache.SharedWrites | cache.DurableWrites) {
 			r := newRig(t, s, profile.Strategy)
 			r.config.LockTTL = shortLock
 			f := fleet{r, r.start(), r.start()}

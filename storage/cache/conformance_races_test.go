@@ -36,8 +36,9 @@ func coldKey(t *testing.T, r *rig) {
 	case r.Promises(cache.OneLoadPerInstance):
 		stampede(t, r, 1, r.start())
 		r.wantLoads("k", 1)
-	case r.Strategy == cache.Hybrid: // readers share a load once they see a UUID
-		stampede(t, r, 1, r.start())
+	case keepsVersions(r.Profile): // Readers who have seen the same version of the key share a load.
+		stampede(t, r, 2, r.start())
+		r.wantLoads("k", 2)
 	default:
 		stampede(t, r, 100, r.start())
 		r.wantLoads("k", 100)
@@ -73,16 +74,16 @@ func firstReaderLeaves(t *testing.T, r *rig) {
 func writeRacesLoad(written int) func(*testing.T, *rig) {
 	return func(t *testing.T, r *rig) {
 		a, b := r.start(), r.start()
-		if r.Strategy == cache.Hybrid {
-			a.want("k", 1) // its first fill never counts, so race the second
+		if keepsVersions(r.Profile) {
+			a.want("k", 1) // The first load only makes a version and is never kept, so race the second.
 		}
 		load := r.origin.hold(t, 1)
 		early := a.begin(t.Context(), "k")
 		load.await(1)
 		b.write("k", written)
 
-		// WriteBehind makes no promise only because it can lose its queue.
-		if !r.Promises(cache.NoOutdatedReads) && r.Strategy != cache.WriteBehind {
+		// A strategy that queues its writes makes no promise only because it can lose the queue.
+		if !r.Promises(cache.NoOutdatedReads) && durable(r.Profile) {
 			load.open()
 			(<-early).is(t, 1)
 			a.wantAs("k", 1, cache.Hit) // poisoned, as its profile admits
@@ -101,14 +102,10 @@ func writeRacesLoad(written int) func(*testing.T, *rig) {
 func writeRacesRefresh(written int) func(*testing.T, *rig) {
 	return func(t *testing.T, r *rig) {
 		r.config.TTL, r.config.StaleWhileRevalidate = 400*time.Millisecond, never
+		r.config.Codec = padded{size: 32}
 		var fills atomic.Int64
-		a, b := r.start(afterReply(func(commands ...redis.Cmder) {
-			if args := commands[0].Args(); len(args) > 2 && commands[0].Name() == "evalsha" {
-				if entry, _ := args[len(args)-2].([]byte); len(entry) > 0 {
-					fills.Add(1)
-				}
-			}
-		})), r.start()
+		oldRow := must(r.config.Codec.Encode(1))
+		a, b := r.start(afterReply(func(commands ...redis.Cmder) { fills.Add(mentioning(string(oldRow), commands)) })), r.start()
 		r.origin.onLoad(slowLoad)
 		a.want("k", 1)
 

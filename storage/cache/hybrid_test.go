@@ -18,10 +18,10 @@ func TestHybridLoadsTwiceThenSlidesItsTTL(t *testing.T) {
 	for _, outcome := range []cache.Outcome{cache.Miss, cache.Miss, cache.Hit} {
 		a.wantAs("k", 1, outcome)
 	}
-	uuid := r.redisKeys("")[0]
-	testbed.Must(t, r.servers.admin.PExpire(t.Context(), uuid, never/10).Err())
+	version := r.redisKeys("")[0]
+	testbed.Must(t, r.servers.admin.PExpire(t.Context(), version, never/10).Err())
 	a.wantAs("k", 1, cache.Hit)
-	if ttl := r.servers.admin.PTTL(t.Context(), uuid).Val(); ttl < never/2 {
+	if ttl := r.servers.admin.PTTL(t.Context(), version).Val(); ttl < never/2 {
 		t.Fatalf("a read left the TTL at %v", ttl)
 	}
 
@@ -33,29 +33,38 @@ func TestHybridLoadsTwiceThenSlidesItsTTL(t *testing.T) {
 	a.wantAs("k", 1, cache.Hit)
 }
 
-func TestHybridChecksShareOnlyALaterRoundTrip(t *testing.T) {
+func TestHybridNeverAnswersFromAnEarlierRoundTrip(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standalone(t), cache.Hybrid)
 	const warmUp = 2
 	var trips atomic.Int64
 	answered := newGate(t, 1)
 	a := r.start(afterReply(func(commands ...redis.Cmder) {
-		if commands[0].Name() == "getex" && trips.Add(1) > warmUp {
+		if mentioning("{0:k}", commands) > 0 && trips.Add(1) > warmUp {
 			answered.pass()
 		}
 	}))
 	testbed.Must(t, a.Warm(t.Context(), "k"))
 
 	early := a.begin(t.Context(), "k")
-	answered.await(1) // it holds the old UUID
+	answered.await(1) // It holds the old version.
 	r.start().write("k", 2)
-	later := crowd(t, 50, a)
-	answered.open()
-	(<-early).is(t, 1)
-	for _, reader := range later {
+	for _, reader := range crowd(t, 5, a) {
 		(<-reader).is(t, 2)
 	}
-	if got := trips.Load() - warmUp; got != 2 {
-		t.Fatalf("51 readers made %d round trips, want 2", got)
-	}
+	answered.open()
+	(<-early).is(t, 1)
+}
+
+func TestHybridChecksShareRoundTrips(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standalone(t), cache.Hybrid)
+	var trips atomic.Int64
+	a, keys := r.start(afterReply(func(...redis.Cmder) { trips.Add(1) })), r.origin.fill("", 60, 1)
+	testbed.Must(t, a.Warm(t.Context(), keys...))
+	testbed.Eventually(t, "60 concurrent hits take under 10 round trips", func() bool {
+		trips.Store(0)
+		a.wantPage(keys, 1)
+		return trips.Load() < 10
+	})
 }

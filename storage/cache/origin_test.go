@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,6 +21,7 @@ type origin struct {
 	mu        sync.Mutex
 	rows      map[string]int
 	loads     map[string]int
+	queries   [][]string // the keys of each call of loadMany
 	afterRead func(key string) error
 }
 
@@ -60,6 +62,43 @@ func (o *origin) load(_ context.Context, key string) (int, error) {
 	}
 	return value, nil
 }
+
+func (o *origin) loadMany(_ context.Context, keys []string) (map[string]int, error) {
+	found := map[string]int{}
+	o.mu.Lock()
+	o.queries = append(o.queries, slices.Clone(keys))
+	for _, key := range keys {
+		if o.loads[key]++; o.rows[key] != absent {
+			found[key] = o.rows[key]
+		}
+	}
+	afterRead := o.afterRead
+	o.mu.Unlock()
+	if afterRead != nil {
+		return found, afterRead(keys[0])
+	}
+	return found, nil
+}
+
+// takeQueries returns the calls of loadMany since it was last asked.
+func (o *origin) takeQueries() (queries [][]string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	queries, o.queries = o.queries, nil
+	return queries
+}
+
+// fill gives value to n rows whose keys begin with prefix, and returns the keys.
+func (o *origin) fill(prefix string, n, value int) (keys []string) {
+	for i := range n {
+		keys = append(keys, prefix+strconv.Itoa(i))
+		o.set(keys[i], value)
+	}
+	return keys
+}
+
+// fail makes every load end with errOriginDown.
+func (o *origin) fail() { o.onLoad(func(string) error { return errOriginDown }) }
 
 func (o *origin) set(key string, value int) {
 	o.mu.Lock()

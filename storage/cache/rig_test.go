@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -48,20 +51,28 @@ type instance struct {
 }
 
 func (r *rig) start(hooks ...redis.Hook) *instance {
-	client := open(r.t, cache.Connection{URL: r.servers.url + patient, Mode: r.servers.mode})
-	for _, hook := range hooks {
-		client.AddHook(hook)
-	}
-	return r.startOn(client)
+	return r.startOn(open(r.t, cache.Connection{URL: r.servers.url + patient, Mode: r.servers.mode}, hooks...))
 }
 
 // startBehindProxy starts an instance whose link to Redis the test can break.
-func (r *rig) startBehindProxy(timeout string) *instance {
+func (r *rig) startBehindProxy(timeout string, hooks ...redis.Hook) *instance {
 	link := proxy.New()
 	r.t.Cleanup(link.Close)
-	in := r.startOn(open(r.t, cache.Connection{URL: r.servers.url + timeout, Mode: r.servers.mode, Route: link.Route}))
+	in := r.startOn(open(r.t, cache.Connection{URL: r.servers.url + timeout, Mode: r.servers.mode, Route: link.Route}, hooks...))
 	in.link = link
 	return in
+}
+
+// startAs starts an instance of the fleet from a program with another type of value.
+func startAs[V any](r *rig, source cache.Source[V], codec cache.Codec[V]) (*cache.Cache[V], error) {
+	c, err := cache.New(r.Strategy, cache.Config[V]{
+		Name: r.config.Name, TTL: r.config.TTL, Options: r.config.Options, Source: source, Codec: codec,
+		Redis: open(r.t, cache.Connection{URL: r.servers.url + patient, Mode: r.servers.mode}),
+	})
+	if err == nil {
+		r.t.Cleanup(func() { _ = c.Close(r.t.Context()) })
+	}
+	return c, err
 }
 
 func (r *rig) startOn(client redis.UniversalClient) *instance {
@@ -84,7 +95,19 @@ func (r *rig) redisKeys(pattern string) (keys []string) {
 	return keys
 }
 
-func (r *rig) locks() []string { return append(r.redisKeys(":lock"), r.redisKeys(":guard")...) }
+// endHolds stands in for the wait until every hold and lock has run out.
+func (r *rig) endHolds() {
+	for _, key := range r.locks() {
+		testbed.Must(r.t, r.servers.admin.Del(r.t.Context(), key).Err())
+	}
+}
+
+// locks lists the keys that keep others from loading or storing.
+func (r *rig) locks() []string {
+	return slices.DeleteFunc(append(r.redisKeys(":lock"), r.redisKeys(":guard")...), func(key string) bool {
+		return keepsVersions(r.Profile) && strings.HasPrefix(r.servers.admin.Get(r.t.Context(), key).Val(), "L")
+	})
+}
 
 func (r *rig) wantLoads(key string, want int) {
 	r.t.Helper()
@@ -180,6 +203,16 @@ func (in *instance) write(key string, value int) {
 	reading{value: saved, err: err}.is(in.t, value)
 }
 
+// put starts a write, and returns where its error will arrive.
+func (in *instance) put(key string, value int) <-chan error {
+	done := make(chan error, 1)
+	go func() {
+		_, err := in.Put(context.Background(), key, value)
+		done <- err
+	}()
+	return done
+}
+
 func wantError(t *testing.T, got, want error) {
 	t.Helper()
 	if !errors.Is(got, want) {
@@ -194,8 +227,9 @@ func (afterReply) DialHook(next redis.DialHook) redis.DialHook { return next }
 
 func (see afterReply) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, command redis.Cmder) error {
-		defer see(command)
-		return next(ctx, command)
+		command.SetErr(next(ctx, command)) // go-redis would set it only after its hooks.
+		see(command)
+		return command.Err()
 	}
 }
 
@@ -204,6 +238,28 @@ func (see afterReply) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.
 		defer see(commands...)
 		return next(ctx, commands)
 	}
+}
+
+// mentioning counts the commands that succeeded and have text within an argument.
+func mentioning(text string, commands []redis.Cmder) (n int64) {
+	for _, command := range commands {
+		if (command.Err() == nil || errors.Is(command.Err(), redis.Nil)) && slices.ContainsFunc(command.Args(), func(arg any) bool {
+			if pointer, ok := arg.(*string); ok {
+				arg = *pointer
+			}
+			return strings.Contains(fmt.Sprintf("%s", arg), text)
+		}) {
+			n++
+		}
+	}
+	return n
+}
+
+// onSomeKey repeats a test with new keys until it holds. It is for behaviour that
+// a busy machine may rightly change, by making the cache run out of patience.
+func onSomeKey(t *testing.T, what string, holds func(key string) bool) {
+	t.Helper()
+	testbed.Eventually(t, what, func() bool { return holds(rand.Text()) })
 }
 
 // eachStrategy runs test in parallel for the strategies that fit.
@@ -221,6 +277,16 @@ func eachStrategy(t *testing.T, s *servers, fits func(cache.Profile) bool, test 
 func all(cache.Profile) bool { return true }
 
 func caching(p cache.Profile) bool { return p.Caches() }
+
+// fenced picks the strategies that cache, and yet promise no outdated reads.
+func fenced(p cache.Profile) bool { return p.Caches() && p.Promises(cache.NoOutdatedReads) }
+
+// keepsVersions picks those whose values are not shared, so that Redis has only a version of each.
+func keepsVersions(p cache.Profile) bool { return fenced(p) && !p.Promises(cache.OneLoadPerFleet) }
+
+func both(a, b func(cache.Profile) bool) func(cache.Profile) bool {
+	return func(p cache.Profile) bool { return a(p) && b(p) }
+}
 
 func promising(g cache.Guarantee) func(cache.Profile) bool {
 	return func(p cache.Profile) bool { return p.Promises(g) }

@@ -37,11 +37,14 @@ func newServers(t *testing.T, mode cache.Mode, url string, masters ...*redisserv
 	return s
 }
 
-func open(t testing.TB, connection cache.Connection) redis.UniversalClient {
+func open(t testing.TB, connection cache.Connection, hooks ...redis.Hook) redis.UniversalClient {
 	t.Helper()
 	client, err := connection.Open()
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = client.Close() })
+	for _, hook := range hooks {
+		client.AddHook(hook)
+	}
 	return client
 }
 

@@ -2,7 +2,6 @@ package cache_test
 
 import (
 	"context"
-	"math"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -11,30 +10,12 @@ import (
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/storage/cache"
-	"github.com/stampede/stampede/storage/cache/expiry"
 )
 
 // embeddedRig is for what sets one strategy apart, which any Redis shows.
 func embeddedRig(t *testing.T, strategy cache.Strategy) *rig {
 	t.Parallel()
 	return newRig(t, embedded(t), strategy)
-}
-
-func TestRefreshEarlyHasThePapersChance(t *testing.T) {
-	const draws, loadTime = 10_000, 500 * time.Millisecond
-	for _, beta := range []float64{0.5, 1, 2} {
-		for _, remaining := range []time.Duration{0, 100 * time.Millisecond, time.Second, time.Minute} {
-			refreshes := 0.0
-			for i := range draws {
-				if expiry.RefreshEarly(remaining, loadTime, beta, (float64(i)+0.5)/draws) {
-					refreshes++
-				}
-			}
-			if want := draws * math.Exp(-remaining.Seconds()/(beta*loadTime.Seconds())); math.Abs(refreshes-want) > 1 {
-				t.Errorf("beta %v, %v left: %v of %d reads refresh, want %.0f", beta, remaining, refreshes, draws, want)
-			}
-		}
-	}
 }
 
 func TestProbabilisticRefreshesBeforeTheExpiry(t *testing.T) {
