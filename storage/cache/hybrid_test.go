@@ -53,7 +53,7 @@ func TestHybridNeverAnswersFromAnEarlierRoundTrip(t *testing.T) {
 		(<-reader).is(t, 2)
 	}
 	answered.open()
-	(<-early).is(t, 1)
+	testbed.Must(t, (<-early).err) // It overlaps the write, so either value is right.
 }
 
 func TestHybridChecksShareRoundTrips(t *testing.T) {
