@@ -214,6 +214,7 @@ func (s *Strategy) Describe(arm *run.Arm, elapsed time.Duration) {
 	defer s.mu.Unlock()
 	s.loads.Fill(arm)
 	s.checker.Fill(arm)
+	arm.Totals.Memory = s.client.Memory()
 }
 
 // Control changes the sandbox on the instances at the given indexes of

@@ -30,7 +30,7 @@ type Experiment struct {
 func All() []Experiment {
 	return []Experiment{
 		stampede, xfetch, xfetchLead, coalescing, staleWhileRevalidate, writes, races, leases, derivedKeys, hitRatio,
-		jitter, penetration, hotKey, layers, outage, collapse, resharding, hybridThroughput, hybridCoherence, coherent, outsideWrites,
+		eviction, jitter, penetration, hotKey, findingHotKeys, layers, outage, collapse, resharding, hybridThroughput, hybridCoherence, coherent, outsideWrites,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/stampede/stampede/loadtest/chart"
@@ -57,6 +58,20 @@ var columns = []column{
 	{"Outdated reads", func(a run.Arm) string { return count(a.Totals.OutdatedReads) }, run.Arm.HasWrites},
 	{"Oldest outdated", func(a run.Arm) string { return chart.Millis(a.Totals.OutdatedAgeMS) }, hasOutsideWrites},
 	{"Write p50", func(a run.Arm) string { return latency(a.Totals.Writes, a.Totals.Writes.P50MS) }, run.Arm.HasWrites},
+	{"Local memory", ofMemory(func(m *run.Memory) string { return humanize.IBytes(uint64(max(m.Bytes, 0))) }), keepsManyKeys},
+	{"Evictions", ofMemory(func(m *run.Memory) string { return count(&m.Evictions) }), keepsManyKeys},
+}
+
+func keepsManyKeys(arm run.Arm) bool { return arm.Totals.Memory != nil && arm.Workload.Keys > 1 }
+
+// ofMemory gives a dash for an arm without local memory.
+func ofMemory(cell func(*run.Memory) string) func(run.Arm) string {
+	return func(arm run.Arm) string {
+		if arm.Totals.Memory == nil {
+			return "–"
+		}
+		return cell(arm.Totals.Memory)
+	}
 }
 
 func isClosedLoop(arm run.Arm) bool { return arm.Workload.Clients > 0 }

@@ -128,6 +128,9 @@ type Totals struct {
 	// writes, and by less than the 2 s that following the database allows.
 	BrieflyOutdated int64 `json:"briefly_outdated,omitempty"`
 
+	// Memory is nil if the arm kept nothing in its instances' own memory.
+	Memory *Memory `json:"memory,omitempty"`
+
 	Steady Latency `json:"steady"` // reads after the warm-up
 	Writes Latency `json:"writes"` // writes after the warm-up
 
@@ -136,6 +139,13 @@ type Totals struct {
 	LagP99MS float64          `json:"lag_p99_ms"`
 	Lagged   bool             `json:"lagged"`
 	Errors   map[string]int64 `json:"errors,omitempty"` // by cause
+}
+
+// Memory is the local memory of an arm's instances, together, at its end.
+type Memory struct {
+	Entries   int64 `json:"entries"`
+	Bytes     int64 `json:"bytes"`
+	Evictions int64 `json:"evictions"` // entries dropped for room, over the whole run
 }
 
 // Latency is measured from the time at which a request was due.

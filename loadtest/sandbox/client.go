@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // controlClient ignores proxy variables, as the load itself does.
@@ -74,6 +77,7 @@ func NewClient(targets []string, spec Spec) *Client {
 
 type instance struct {
 	began     time.Time // when its sandbox was set up, by our clock
+	memory    run.Memory
 	seen      int
 	lastHeard time.Time
 	target    string // where it was last heard
@@ -138,6 +142,7 @@ func (c *Client) Send(ctx context.Context, target string, control Control) error
 	if began := now.Add(-report.Now); report.Now > 0 && (from.began.IsZero() || began.Before(from.began)) {
 		from.began = began
 	}
+	from.memory = cmp.Or(report.Memory, from.memory) // A sandbox that has ended reports none.
 	for i, offset := range report.Events {
 		if report.First+i >= from.seen {
 			from.seen = report.First + i + 1

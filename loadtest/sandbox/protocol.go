@@ -107,4 +107,6 @@ type Report struct {
 	// ended. An instance numbers its events from 0, and First is the number of Events[0].
 	Events []time.Duration `json:"events_ns"`
 	First  int             `json:"first"`
+	// Memory is what the sandbox's cache holds in this instance.
+	Memory run.Memory `json:"memory,omitzero"`
 }

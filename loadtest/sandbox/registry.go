@@ -100,6 +100,7 @@ func (r *Registry) Control(ctx context.Context, header string, control Control) 
 	err = e.apply(ctx, control)
 	report := e.origin.report(control.Seen[r.Instance])
 	report.Instance, report.Fleet, report.Failures = r.Instance, e.fleet, e.watch.Failures()
+	report.Memory = e.memory()
 	return report, err
 }
 

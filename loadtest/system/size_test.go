@@ -60,6 +60,9 @@ func TestAReplayLandsWhereSizePredicts(t *testing.T) {
 	arm := measured.Arms[0]
 	sentAsPlanned(t, arm, predicted.Reads+predicted.Writes)
 	testbed.Contains(t, measured.Command, "--speed 300")
+	if memory := arm.Totals.Memory; memory == nil || memory.Entries == 0 || memory.Bytes < memory.Entries || memory.Evictions != 0 {
+		t.Errorf("the memory is %+v", memory)
+	}
 	hitRatio := 1 - float64(*arm.Totals.OriginLoads)/float64(predicted.Reads)
 	if want := predicted.ByTTL[0].HitRatio; !arm.Totals.Lagged && math.Abs(hitRatio-want) > 0.02 {
 		t.Errorf("the replay hit %.3f, and size said %.3f", hitRatio, want)
