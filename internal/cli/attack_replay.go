@@ -54,7 +54,18 @@ func (f *replayFlags) open(ctx context.Context, typed []string, workload *run.Wo
 	if f.log, err = readLog(ctx, f.Trace, f.Match); err != nil {
 		return err
 	}
-	f.words = traceFlags(f.Trace, f.Match)
+	f.words = append(traceFlags(f.Trace, f.Match), workload.Flags()...)
+	if f.Speed != 1 {
+		f.words = append(f.words, "--speed", strconv.FormatFloat(f.Speed, 'f', -1, 64))
+	}
+	// With a log, these two mean something even at their default values.
+	keep := func(flag, value string) {
+		if slices.Contains(typed, flag) && !slices.Contains(f.words, "--"+flag) {
+			f.words = append(f.words, "--"+flag, value)
+		}
+	}
+	keep("rate", fmt.Sprint(workload.Rate))
+	keep("duration", workload.Duration.String())
 	switch {
 	case slices.Contains(typed, "speed") && !f.log.Timed:
 		return errors.New("--speed needs a log with times: give --rate instead")
@@ -62,18 +73,11 @@ func (f *replayFlags) open(ctx context.Context, typed []string, workload *run.Wo
 		if err := f.log.Pace(workload.Rate); err != nil {
 			return fmt.Errorf("--rate: %w", err)
 		}
-		f.words = append(f.words, "--rate", strconv.FormatFloat(workload.Rate, 'f', -1, 64))
-	case f.Speed != 1:
-		f.words = append(f.words, "--speed", strconv.FormatFloat(f.Speed, 'f', -1, 64))
 	}
-	var limit time.Duration
-	if slices.Contains(typed, "duration") {
-		limit, f.words = workload.Duration, append(f.words, "--duration", workload.Duration.String())
+	if !slices.Contains(typed, "duration") {
+		workload.Duration = 0 // to the log's end
 	}
-	if workload.Large {
-		f.words = append(f.words, "--large")
-	}
-	if f.replay, err = traffic.NewReplay(ctx, f.log, f.Speed, limit, workload.Large); err != nil {
+	if f.replay, err = traffic.NewReplay(ctx, f.log, f.Speed, *workload); err != nil {
 		return err
 	}
 	*workload = f.replay.Workload

@@ -25,8 +25,10 @@ type Replay struct {
 }
 
 // NewReplay plays a log that has times, speed times as fast. It ends with the log,
-// or after limit if that is not 0.
-func NewReplay(ctx context.Context, log *trace.Log, speed float64, limit time.Duration, large bool) (*Replay, error) {
+// or after the workload's duration if that is not 0. What else the workload says
+// of its requests is replaced by the log's own figures.
+func NewReplay(ctx context.Context, log *trace.Log, speed float64, w run.Workload) (*Replay, error) {
+	limit := w.Duration
 	r := &Replay{log: log, speed: speed, ranks: make([]uint32, log.Keys())}
 	// The last request is due before the end, even if the log's times are exact.
 	whole := float64(log.Span+log.Tick)/speed + float64(time.Millisecond)
@@ -34,7 +36,7 @@ func NewReplay(ctx context.Context, log *trace.Log, speed float64, limit time.Du
 		return nil, fmt.Errorf("the replay would take %.1f hours, and the limit is %v hours: raise --speed or --rate, or play only its start with --duration",
 			whole/float64(time.Hour), run.MaxDuration.Hours())
 	}
-	if large && log.Keys() > catalog.LargeItems {
+	if w.Large && log.Keys() > catalog.LargeItems {
 		return nil, fmt.Errorf("--large has %d items, and the log has %d keys", catalog.LargeItems, log.Keys())
 	}
 	length := time.Duration(min(whole, float64(run.MaxDuration))).Round(time.Millisecond)
@@ -54,8 +56,8 @@ func NewReplay(ctx context.Context, log *trace.Log, speed float64, limit time.Du
 		}
 	}
 	r.rank(reads)
-	r.Workload = run.Workload{Replay: true, Rate: requests / length.Seconds(), Duration: length, Keys: log.Keys(), Writes: writes / requests, Large: large}
-	if r.Workload.Rate > MaxRate {
+	w.Replay, w.Rate, w.Duration, w.Keys, w.Writes = true, requests/length.Seconds(), length, log.Keys(), writes/requests
+	if r.Workload = w; w.Rate > MaxRate {
 		return nil, errors.New("the replay would send over a million requests a second: lower --speed")
 	}
 	return r, cmp.Or(ctx.Err(), log.Err())

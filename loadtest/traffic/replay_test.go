@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/loadtest/traffic/trace"
 )
 
@@ -18,7 +19,7 @@ func TestReplayRanksKeysAndSpreadsEachSecond(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	replay, err := NewReplay(t.Context(), log, 10, 0, false)
+	replay, err := NewReplay(t.Context(), log, 10, run.Workload{DBCapacity: 7})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,14 +29,14 @@ func TestReplayRanksKeysAndSpreadsEachSecond(t *testing.T) {
 		got = append(got, request)
 	}
 	want := []Request{{0, Read, 2, 0}, {50 * ms, Read, 1, 0}, {300 * ms, Write, 2, 101}, {350 * ms, Read, 1, 0}}
-	if w := replay.Workload; !slices.Equal(got, want) || w.Duration != 401*ms || w.Writes != 0.25 || Check(w) != nil {
+	if w := replay.Workload; !slices.Equal(got, want) || w.Duration != 401*ms || w.Writes != 0.25 || w.DBCapacity != 7 || Check(w) != nil {
 		t.Errorf("got %v as %+v", got, w)
 	}
 
-	if _, err := NewReplay(t.Context(), log, 0.0001, 0, false); err == nil || !strings.Contains(err.Error(), "--speed") {
+	if _, err := NewReplay(t.Context(), log, 0.0001, run.Workload{}); err == nil || !strings.Contains(err.Error(), "--speed") {
 		t.Errorf("a replay of 11 hours gave %v", err)
 	}
-	if start, err := NewReplay(t.Context(), log, 1, time.Second, false); err != nil || start.Workload.Rate != 2 {
+	if start, err := NewReplay(t.Context(), log, 1, run.Workload{Duration: time.Second}); err != nil || start.Workload.Rate != 2 {
 		t.Errorf("the first second gave %+v, %v", start, err)
 	}
 }
