@@ -89,7 +89,14 @@ func (s *store[V]) set(ctx context.Context, key string, e *entry[V], ttl time.Du
 			}
 			transaction.HSet(ctx, redisKey, s.build, data)
 			transaction.PExpire(ctx, redisKey, min(ttl, s.maxTTL))
-			_, err := transaction.Exec(ctx)
+			commands, err := transaction.Exec(ctx)
+			// A transaction's own error says only that it was discarded. The command that
+			// Redis refused says why, as in OOM.
+			for _, command := range commands {
+				if refusal := command.Err(); refusal != nil && !redis.IsExecAbortError(refusal) {
+					return refusal
+				}
+			}
 			return err
 		})
 	}
