@@ -38,7 +38,7 @@ func (f *Figure) legend(keys []key, left float64) {
 			f.height += plainText.lineHeight()
 		}
 		f.key(k, point{x, f.height + 13})
-		x += width + 12
+		x += width + 16
 	}
 	f.height += plainText.lineHeight()
 }

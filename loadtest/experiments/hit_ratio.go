@@ -3,6 +3,7 @@ package experiments
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/stampede/stampede/loadtest/finding"
@@ -33,10 +34,14 @@ var hitRatio = Experiment{
 	},
 
 	judge: func(r *results) finding.Finding {
-		long, short := r.arm("long-ttl").steady(), r.arm("short-ttl").steady()
+		high, low := r.arm("99-percent"), r.arm("95-percent")
+		long, short := high.steady(), low.steady() // Runs saved by the first release have no others.
+		if slices.ContainsFunc(r.run.Arms, func(a run.Arm) bool { return a.Name == "long-ttl" }) {
+			long, short = r.arm("long-ttl").steady(), r.arm("short-ttl").steady()
+		}
+		// A read that shared a load was spared the database too.
 		hits := func(w window) float64 { return 100 * ratio(w.count(run.Hit, run.Waited), w.count()) }
 		hits99, hits95, factor := hits(long), hits(short), ratio(short.loads(), long.loads())
-		high, low := r.arm("99-percent"), r.arm("95-percent")
 		cacheMS := r.arm("all-hits").Totals.Steady.MeanMS
 		predicted := func(a arm) float64 {
 			return cacheMS + ratio(a.steady().count(run.Miss), a.steady().count())*a.Settings.LoadTime.Seconds()*1000
