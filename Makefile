@@ -33,7 +33,7 @@ compose-test: ## Bring up a compose stack of its own, attack it and check the re
 	@scripts/compose-test
 
 soak: ## Run the long tests: ten minutes of load, a million operations under faults, speed
-	$(WITH_SERVERS) go test -tags soak -run Soak -p 1 -timeout 40m -v ./loadtest/system ./loadtest/live ./loadtest/sandbox ./storage/cache/pgwatch $(TESTFLAGS)
+	$(WITH_SERVERS) go test -tags soak -run Soak -p 1 -timeout 40m -v ./loadtest/linearizability ./loadtest/system ./loadtest/live ./loadtest/sandbox ./storage/cache/pgwatch $(TESTFLAGS)
 
 bench: ## Time every strategy as a package, and drawing
 	$(WITH_SERVERS) go test -p 1 -run '^$$' -bench . -benchtime 200ms -benchmem $(TESTFLAGS) ./storage/... ./loadtest/chart

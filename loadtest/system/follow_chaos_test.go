@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -27,7 +28,9 @@ func TestSoakFollowChaos(t *testing.T) {
 		testbed.Equal(t, "reads outdated past the bound", followChaos(t, stampede(t), *chaosOperations), 0)
 	})
 	t.Run("trusting a late relay", func(t *testing.T) {
-		binary := buildWithChange(t, "storage/cache/coherent_relay.go", "return reader.feedCurrent ||", "return true ||")
+		overlay := testbed.Overlay(t, "../../storage/cache/coherent_relay.go", "return reader.feedCurrent ||", "return true ||")
+		binary, err := build(filepath.Join(t.TempDir(), "stampede"), "-overlay", overlay, module)
+		testbed.Must(t, err)
 		testbed.Equal(t, "it was caught", followChaos(t, binary, 0) > 0, true)
 	})
 }

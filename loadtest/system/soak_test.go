@@ -27,8 +27,6 @@ var (
 	chaosSeed       = flag.Uint64("chaos.seed", 2, "the seed of those operations and faults")
 )
 
-func TestSoakChaos(t *testing.T) { chaosArms(t, *chaosSeed, *chaosOperations, 0) }
-
 func TestSoakSteadyLoad(t *testing.T) {
 	measured := longAttack(t, 3, "hybrid", "coherent", "--rate", fmt.Sprint(*soakRate/2),
 		"--keys", "1000", "--zipf", "1", "--writes", "1%", "--load-time", "5ms")

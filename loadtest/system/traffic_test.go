@@ -24,14 +24,14 @@ const (
 )
 
 // traffic reads and writes a few hot keys, and checks every read. Each instance
-// has clients of its own, so that a paused one holds up nobody else's.
+// has clients of its own.
 type traffic struct {
 	strategy string
 	began    time.Time
 	lanes    []*lane
 	stop     func()
 
-	reads, writes, unconfirmed atomic.Int64
+	writes atomic.Int64
 
 	mu      sync.Mutex
 	checker record.Checker
@@ -39,8 +39,8 @@ type traffic struct {
 
 // lane is the traffic to one instance.
 type lane struct {
-	url                        atomic.Value
-	hits, bypasses, unanswered atomic.Int64
+	url  string
+	hits atomic.Int64
 }
 
 func startTraffic(t *testing.T, strategy string, urls []string, seed uint64, readPause time.Duration) *traffic {
@@ -60,8 +60,7 @@ func startTraffic(t *testing.T, strategy string, urls []string, seed uint64, rea
 		})
 	}
 	for _, url := range urls {
-		l := &lane{}
-		l.url.Store(url)
+		l := &lane{url: url}
 		tr.lanes = append(tr.lanes, l)
 		repeat(tr.write, l, writePause)
 		for range readersPerInstance {
@@ -72,9 +71,8 @@ func startTraffic(t *testing.T, strategy string, urls []string, seed uint64, rea
 }
 
 func (tr *traffic) send(ctx context.Context, l *lane, method string, id int64, body string) testbed.Reply {
-	reply, err := testbed.Send(ctx, method, fmt.Sprintf("%s/%s/%d", l.url.Load(), tr.strategy, id), body)
+	reply, err := testbed.Send(ctx, method, fmt.Sprintf("%s/%s/%d", l.url, tr.strategy, id), body)
 	if err != nil {
-		l.unanswered.Add(1)
 		time.Sleep(writePause) // do not spin on a dead instance
 		return testbed.Reply{}
 	}
@@ -87,12 +85,8 @@ func (tr *traffic) read(ctx context.Context, l *lane, id int64) {
 	if !reply.OK() && reply.Status != http.StatusNotFound {
 		return
 	}
-	tr.reads.Add(1)
-	switch reply.Cache() {
-	case "hit":
+	if reply.Cache() == "hit" {
 		l.hits.Add(1)
-	case "bypass":
-		l.bypasses.Add(1)
 	}
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
@@ -102,9 +96,6 @@ func (tr *traffic) read(ctx context.Context, l *lane, id int64) {
 func (tr *traffic) write(ctx context.Context, l *lane, id int64) {
 	reply := tr.send(ctx, l, http.MethodPut, id, `{"price_cents": 120}`)
 	acked := time.Since(tr.began)
-	if reply.Committed {
-		tr.unconfirmed.Add(1)
-	}
 	if reply.OK() {
 		tr.writes.Add(1)
 		tr.mu.Lock()
