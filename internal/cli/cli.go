@@ -45,20 +45,23 @@ func Main(args []string) int {
 	return 1
 }
 
-func execute(ctx context.Context, args []string) error {
+func newParser(ctx context.Context, into *commands) (*kong.Kong, error) {
 	var names []string
 	for _, profile := range cache.Profiles() {
 		names = append(names, string(profile.Strategy))
 	}
-	parser, err := kong.New(&commands{},
+	tidyEnvironment()
+	return kong.New(into, append([]kong.Option{
 		kong.Name("stampede"),
 		kong.Description("A web service and load lab for choosing a cache strategy."),
 		kong.Vars{"strategies": strings.Join(names, ", ")},
-		kong.NamedMapper("share", textMapper(parseShare)),
-		kong.NamedMapper("rate", textMapper(parseRate)),
 		kong.WithHyphenPrefixedParameters(true), // so that "--rate -5" is told what is wrong with -5
 		kong.BindTo(ctx, (*context.Context)(nil)),
-	)
+	}, mappers...)...)
+}
+
+func execute(ctx context.Context, args []string) error {
+	parser, err := newParser(ctx, &commands{})
 	if err != nil {
 		return err
 	}

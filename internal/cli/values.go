@@ -5,36 +5,24 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"reflect"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/alecthomas/kong"
 	"golang.org/x/net/http/httpguts"
-)
 
-func textMapper(parse func(string) (float64, error)) kong.MapperFunc {
-	return func(ctx *kong.DecodeContext, target reflect.Value) error {
-		var text string
-		if err := ctx.Scan.PopValueInto("value", &text); err != nil {
-			return err
-		}
-		value, err := parse(strings.TrimSpace(text))
-		target.SetFloat(value)
-		return err
-	}
-}
+	"github.com/stampede/stampede/internal/typed"
+)
 
 // parseRate reads requests per second: 500, or as Vegeta spells it, 500/s or 50/100ms.
 func parseRate(text string) (float64, error) {
 	count, unit, per := strings.Cut(text, "/")
-	n, err := strconv.ParseFloat(strings.TrimSpace(count), 64)
+	n, err := typed.Number(count)
 	period := time.Second
 	if unit = strings.TrimSpace(unit); per && err == nil {
-		if period, err = time.ParseDuration(unit); err != nil && unit != "" && unicode.IsLetter(rune(unit[0])) {
-			period, err = time.ParseDuration("1" + unit)
+		if period, err = typed.Duration(unit); err != nil && unit != "" && unicode.IsLetter(rune(unit[0])) {
+			period, err = typed.Duration("1" + unit)
 		}
 	}
 	if err != nil || period <= 0 {
@@ -46,7 +34,7 @@ func parseRate(text string) (float64, error) {
 // parseShare reads 0.01 or 1%.
 func parseShare(text string) (float64, error) {
 	number, percent := strings.CutSuffix(text, "%")
-	share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	share, err := typed.Number(number)
 	if percent {
 		share /= 100
 	}

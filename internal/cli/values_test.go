@@ -33,7 +33,7 @@ func addSeeds(f *testing.F, table map[string]string) {
 var (
 	rates = map[string]string{
 		"500": "500", "500/s": "500", "500/1s": "500", "50/100ms": "500", "600/m": "10", "5 / ms": "5000", "0.5": "0.5", "2/µs": "2e+06",
-		"": refused, "fast": refused, "500/": refused, "500/0s": refused, "500/-1s": refused, "500/5": refused, "1,000": refused, "500/day": refused,
+		"": refused, "fast": refused, "500/": refused, "500/0s": refused, "500/-1s": refused, "500/5": refused, "1,000": refused, "500/moon": refused,
 	}
 	shares  = map[string]string{"0.01": "0.01", "1%": "0.01", "100 %": "1", "0": "0", "2": refused, "-1%": refused, "NaN": refused, "0,5": refused}
 	targets = map[string]string{

@@ -8,10 +8,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/stampede/stampede/internal/typed"
 	"github.com/stampede/stampede/loadtest/attack"
 	"github.com/stampede/stampede/loadtest/chart"
 	"github.com/stampede/stampede/loadtest/run"
@@ -46,7 +46,7 @@ func (k knob) withUnit(value float64) string {
 }
 
 func (k knob) parse(text string) (float64, error) {
-	value, err := strconv.ParseFloat(text, 64)
+	value, err := typed.Number(text)
 	if err != nil || !(value >= k.Min && value <= k.Max) {
 		return 0, refuse(http.StatusBadRequest, "%s must be a number from %s to %s, not %q", k.Name, chart.Number(k.Min), k.withUnit(k.Max), text)
 	}
