@@ -22,7 +22,7 @@ type attackCmd struct {
 
 	Target     []string    `placeholder:"URL" sep:"none" help:"A running instance, or a load balancer before several. Repeatable. Cache flags that you leave out are then the instance's own."`
 	Instances  int         `default:"1" help:"Instances to start, if there is no --target."`
-	URL        string      `placeholder:"URL" help:"Load this endpoint of your own instead of a strategy."`
+	URL        []string    `placeholder:"URL" sep:"none" help:"Load this endpoint of your own instead of a strategy. Repeatable. {id} in it takes --keys and --zipf."`
 	Header     []string    `placeholder:"'NAME: VALUE'" sep:"none" help:"A request header for --url. Repeatable. Its value is never saved."`
 	OneAtATime bool        `help:"Load the strategies in turn instead of side by side, for loads that fill the machine."`
 	Fault      []faultFlag `placeholder:"KIND@START[+LENGTH]" help:"Break something during the run, as in redis-cut@10s+5s. Repeatable. Also redis-frozen, cache-emptied, db-slow, db-down and instance-killed."`
@@ -61,8 +61,8 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 		return err
 	}
 	measured := run.New(c.command(), site.environment)
-	if c.URL != "" {
-		fmt.Printf("Loading %s: %s.\n", run.RedactURL(c.URL), outsideWorkload(plans[0].Workload))
+	if len(c.URL) > 0 {
+		c.announceOutside()
 	} else {
 		fmt.Printf("Loading %s on %s.\nEach strategy gets %s; %s.\n", chart.Count(int64(len(site.targets)), "target"), site.environment, plans[0].Workload, c.Settings)
 		c.Replay.explainSpeed(c.Settings)
@@ -106,15 +106,11 @@ func (c *attackCmd) conclude(measured *run.Run, dir string) error {
 	if measured.Interrupted {
 		return errInterruptedButSaved
 	}
+	if len(c.URL) > 0 {
+		return outsideFailure(measured.Arms)
+	}
 	if !slices.ContainsFunc(measured.Arms, func(arm run.Arm) bool { return arm.Totals.Requests > arm.Totals.Codes[0] }) {
 		return errors.New("no request got an answer")
 	}
 	return nil
-}
-
-// outsideWorkload removes the keys from a workload, because an outside endpoint is a
-// single URL.
-func outsideWorkload(w run.Workload) run.Workload {
-	w.Keys = 0
-	return w
 }

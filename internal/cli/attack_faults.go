@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stampede/stampede/internal/typed"
 	"github.com/stampede/stampede/loadtest/attack"
 	"github.com/stampede/stampede/loadtest/fleet"
 )
@@ -40,8 +41,8 @@ func (f *faultFlag) UnmarshalText(text []byte) (err error) {
 	}
 	start, length, ends := strings.Cut(when, "+")
 	f.kind = kind
-	if f.at, err = time.ParseDuration(start); err == nil && ends {
-		f.length, err = time.ParseDuration(length)
+	if f.at, err = typed.Duration(start); err == nil && ends {
+		f.length, err = typed.Duration(length)
 	}
 	switch {
 	case !timed || err != nil || f.at < 0 || ends && f.length <= 0:

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/stampede/stampede/loadtest/attack"
 	"github.com/stampede/stampede/loadtest/caches"
-	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/loadtest/traffic"
 	"github.com/stampede/stampede/storage/cache"
 )
@@ -20,9 +18,6 @@ import (
 const allStrategies = "all"
 
 var defaultStrategies = []cache.Strategy{cache.Simple, cache.Probabilistic, cache.Locked, cache.Hybrid}
-
-// outsideFlags are the only ones that mean anything with --url.
-var outsideFlags = []string{"url", "header", "rate", "clients", "duration", "out"}
 
 // check refuses whatever can be refused before anything starts, and tidies the URLs.
 func (c *attackCmd) check(flags *kong.Context) error {
@@ -57,24 +52,6 @@ func (c *attackCmd) check(flags *kong.Context) error {
 		c.Target[i] = strings.TrimRight(u.String(), "/")
 	}
 	_, _, err := c.strategies()
-	return err
-}
-
-func (c *attackCmd) checkOutside(typed []string) error {
-	if len(c.Strategies) > 0 {
-		return errors.New("--url replaces the strategies: give one or the other")
-	}
-	for _, flag := range typed {
-		if !slices.Contains(outsideFlags, flag) {
-			return fmt.Errorf("--%s cannot be used with --url, which sends the same GET to an endpoint of your own", flag)
-		}
-	}
-	u, err := parseURL(c.URL)
-	if err != nil {
-		return fmt.Errorf("--url: %w", err)
-	}
-	c.URL = u.String()
-	_, err = parseHeaders(c.Header)
 	return err
 }
 
@@ -138,9 +115,8 @@ func (c *attackCmd) refusal(strategy cache.Strategy) error {
 }
 
 func (c *attackCmd) plans(site site) (plans []attack.Plan, err error) {
-	if c.URL != "" {
-		header, err := parseHeaders(c.Header)
-		return []attack.Plan{{Name: "url", Target: attack.URL{Address: c.URL, Header: header}, Workload: c.Workload}}, err
+	if len(c.URL) > 0 {
+		return c.outsidePlans(), nil
 	}
 	strategies, leftOut, err := c.strategies()
 	for _, reason := range leftOut {
@@ -157,12 +133,8 @@ func (c *attackCmd) plans(site site) (plans []attack.Plan, err error) {
 // command repeats this attack. It is rebuilt, not copied, to keep secrets out.
 func (c *attackCmd) command() string {
 	words := append([]string{"attack"}, typedNames(c.Strategies)...)
-	if c.URL != "" {
-		words = append(words, "--url", run.RedactURL(c.URL))
-		header, _ := parseHeaders(c.Header) // It was checked already.
-		for _, name := range slices.Sorted(maps.Keys(header)) {
-			words = append(words, "--header", name+": REDACTED")
-		}
+	if len(c.URL) > 0 {
+		words = append(words, c.outsideWords()...)
 	} else {
 		words = append(words, c.Settings.Flags()...)
 	}

@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -31,9 +27,9 @@ func nothingToClose() error { return nil }
 
 func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, error) {
 	switch {
-	case c.URL != "":
+	case len(c.URL) > 0:
 		unknown := run.Environment{Redis: run.Unknown, Database: run.Unknown}
-		return site{environment: unknown, close: nothingToClose}, reachable(ctx, c.URL)
+		return site{environment: unknown, close: nothingToClose}, c.reachOutside(ctx)
 	case len(c.Target) > 0:
 		return c.runningSite(ctx, flags)
 	}
@@ -54,17 +50,6 @@ func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, er
 		instances.Stop()
 		return backends.Close()
 	}}, nil
-}
-
-// reachable checks that the address accepts connections. It sends no request, because that
-// would warm the cache that is to be measured.
-func reachable(ctx context.Context, address string) error {
-	u, _ := url.Parse(address) // It was checked already.
-	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
-	if err != nil {
-		return fmt.Errorf("--url: %w", err)
-	}
-	return conn.Close()
 }
 
 // runningSite describes the instances given with --target. Settings that the user left out

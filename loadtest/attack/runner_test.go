@@ -26,7 +26,7 @@ func TestAnswersAreCountedWhenTheirRequestsWereDue(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("X-Cache", "hit") }))
 	defer server.Close()
 	arms, err := SideBySide(t.Context(), Plan{
-		Target:   URL{Address: server.URL + "/?key=secret"},
+		Target:   &URL{Address: server.URL + "/?key=secret"},
 		Workload: run.Workload{Rate: 10, Duration: 400 * time.Millisecond, Keys: 1},
 		Traffic:  &scripted{{}, {Due: 210 * time.Millisecond}, {Due: 220 * time.Millisecond}},
 	})

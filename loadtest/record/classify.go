@@ -20,20 +20,17 @@ var (
 	ErrInterrupted = errors.New("given up when the run was stopped")
 )
 
-// cacheHeaders are the headers in which a response can say how its cache answered.
-var cacheHeaders = []string{"Cache-Status", "X-Cache-Status", "X-Cache"}
-
 // bareOK is a 200 with no cache header. It is a hit if the endpoint turns out to
 // mark its misses with 201, and otherwise says nothing.
 const bareOK run.Outcome = "bare"
 
-// classify returns how a request ended and, for an error, its cause.
-func classify(result *vegeta.Result) (outcome run.Outcome, cause string) {
+// classify returns how a request ended and, for an error, its cause. labelled is what its
+// headers say.
+func classify(result *vegeta.Result, labelled run.Outcome) (outcome run.Outcome, cause string) {
 	code := int(result.Code)
 	if code == 0 {
 		return transportFailure(result.Error)
 	}
-	labelled := outcomeFromHeaders(result.Headers)
 	switch {
 	case code >= 400 && (code != http.StatusNotFound || labelled == ""):
 		return run.ServerError, strings.TrimSpace(fmt.Sprintf("%d %s", code, cmp.Or(instanceReason(result), http.StatusText(code))))
@@ -65,6 +62,10 @@ func instanceReason(result *vegeta.Result) string {
 	return run.Reason(body.Error)
 }
 
+// tlsReason matches why a handshake failed. It stops before the next colon, since the
+// time that follows there would make each failure a cause of its own.
+var tlsReason = regexp.MustCompile(`x509: [^:]{1,200}|tls: [^:]{1,200}$|server gave HTTP response to HTTPS client`)
+
 // transportFailure returns only the kind of an error, because its full text holds the URL,
 // which may hold a secret.
 func transportFailure(message string) (run.Outcome, string) {
@@ -73,6 +74,9 @@ func transportFailure(message string) (run.Outcome, string) {
 		if strings.Contains(message, cause) {
 			return run.GeneratorError, cause
 		}
+	}
+	if reason := tlsReason.FindString(message); reason != "" {
+		return run.ServerError, "TLS handshake failed: " + reason
 	}
 	for _, cause := range []string{"connection refused", "connection reset", "broken pipe", "no such host", "EOF", ErrRunOver.Error()} {
 		if strings.Contains(message, cause) {
@@ -86,76 +90,4 @@ func transportFailure(message string) (run.Outcome, string) {
 		return run.ServerError, "TLS handshake failed"
 	}
 	return run.ServerError, "no answer"
-}
-
-// quoted matches a quoted string in a header. Commas and semicolons inside one are not
-// separators.
-var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
-
-// outcomeFromHeaders returns "" if no header names an outcome. If the response passed
-// several caches, a hit in any of them counts as a hit, because the origin was not asked.
-func outcomeFromHeaders(header http.Header) (outcome run.Outcome) {
-	for _, name := range cacheHeaders {
-		read := cacheWord
-		if name == "Cache-Status" {
-			read = cacheStatusMember
-		}
-		for _, line := range header[name] {
-			if strings.Contains(line, `"`) {
-				line = quoted.ReplaceAllString(line, `""`)
-			}
-			for member := range strings.SplitSeq(strings.ToLower(line), ",") {
-				switch said := read(member); said {
-				case "":
-				case run.Miss, run.Bypass:
-					outcome = said
-				default:
-					return said
-				}
-			}
-		}
-	}
-	return outcome
-}
-
-// cacheWord reads the values that nginx, Varnish, Squid, CloudFront and this
-// service give X-Cache and X-Cache-Status.
-func cacheWord(text string) run.Outcome {
-	word, _, _ := strings.Cut(strings.TrimSpace(text), " ")
-	switch {
-	case word == "waited" || word == "early" || word == "bypass":
-		return run.Outcome(word)
-	case word == "pass":
-		return run.Bypass
-	case strings.Contains(word, "stale") || word == "updating":
-		return run.Stale
-	case strings.Contains(word, "miss") || strings.Contains(word, "refresh") || word == "expired" || word == "revalidated":
-		return run.Miss // each of these asked the origin
-	case strings.Contains(word, "hit"):
-		return run.Hit
-	}
-	return ""
-}
-
-// cacheStatusMember reads one cache's entry in RFC 9211's header.
-func cacheStatusMember(member string) run.Outcome {
-	params := map[string]string{}
-	for _, param := range strings.Split(member, ";")[1:] {
-		name, value, _ := strings.Cut(strings.TrimSpace(param), "=")
-		params[name] = value
-	}
-	is := func(name string) bool { value, ok := params[name]; return ok && value != "?0" }
-	switch {
-	case is("hit") && strings.HasPrefix(params["ttl"], "-"):
-		return run.Stale
-	case is("hit"):
-		return run.Hit
-	case is("collapsed"):
-		return run.Waited
-	case params["fwd"] == "bypass" || params["fwd"] == "method":
-		return run.Bypass
-	case is("fwd"):
-		return run.Miss
-	}
-	return ""
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
@@ -30,18 +31,60 @@ var labels = map[string]run.Outcome{
 	"Cache-Status: Edge; fwd=bypass":                    run.Bypass,
 	"Cache-Status: Shield; hit, Edge; fwd=miss":         run.Hit,
 	"Cache-Status: hit":                                 "", // a cache of that name
+	"Cache-Status: App; hit; ttl=-4, Edge; hit":         run.Hit,
+	"Cache-Status: App; fwd=miss; collapsed, Edge; hit": run.Hit,
+	"Cache-Status: App; hit, Edge; hit; ttl=-4":         run.Stale,
+	"CF-Cache-Status: DYNAMIC":                          run.Bypass,
+	"X-Vercel-Cache: PRERENDER":                         run.Hit,
+	"X-Nextjs-Cache: STALE":                             run.Stale,
+	"X-Proxy-Cache: EXPIRED":                            run.Miss,
+	"X-Varnish: 32770":                                  run.Miss,
+	"X-Varnish: 32770 3":                                run.Hit,
+	"X-Rack-Cache: fresh":                               run.Hit,
+	"X-Rack-Cache: stale, valid, store":                 run.Miss,
+	"X-Symfony-Cache: GET /a: miss, store":              run.Miss,
+	"X-Symfony-Cache: stale/valid/store":                run.Miss,
+	"Age: 1":                                            run.Hit,
+	"Age: 0":                                            "",
 	`Cache-Status: Edge; fwd=miss; key="/a;hit;b"`:      run.Miss,
 	`Cache-Status: Edge; detail="a, \"b"; fwd=uri-miss`: run.Miss,
 }
 
-func headerOf(line string) http.Header {
-	name, value, _ := strings.Cut(line, ": ")
-	return http.Header{name: {value}}
+func headerOf(lines string) http.Header {
+	header := http.Header{}
+	for line := range strings.SplitSeq(lines, "\n") {
+		name, value, _ := strings.Cut(line, ": ")
+		header.Add(name, value)
+	}
+	return header
+}
+
+func labelOf(lines string) run.Outcome {
+	outcome, _ := outcomeFromHeaders(headerOf(lines), time.Millisecond)
+	return outcome
+}
+
+func TestAnOuterCacheOutranksTheHeadersThatItReplays(t *testing.T) {
+	for lines, want := range map[string]string{
+		"X-Cache: MISS\nX-Varnish: 5 3\nAge: 0":  "hit X-Varnish",
+		"X-Cache: waited\nCF-Cache-Status: HIT":  "hit Cf-Cache-Status",
+		"X-Cache: HIT\nCF-Cache-Status: DYNAMIC": "hit X-Cache",
+		"X-Cache: MISS\nX-Varnish: 5\nAge: 0":    "miss X-Cache",
+		"X-Cache: MISS\nAge: 3":                  "hit Age",
+		"X-Cache: MISS\nAge: 2":                  "miss X-Cache", // no older than the slow request itself
+		"X-Cache: STALE\nAge: 90":                "stale X-Cache",
+	} {
+		outcome, name := outcomeFromHeaders(headerOf(lines), 2*time.Second)
+		testbed.Equal(t, lines, string(outcome)+" "+name, want)
+	}
+	for _, known := range cacheHeaders {
+		testbed.Equal(t, "a header's spelling", known.name, http.CanonicalHeaderKey(known.name))
+	}
 }
 
 func TestOutcomeFromHeaders(t *testing.T) {
 	for line, want := range labels {
-		testbed.Equal(t, line, outcomeFromHeaders(headerOf(line)), want)
+		testbed.Equal(t, line, labelOf(line), want)
 	}
 }
 
@@ -50,7 +93,7 @@ func FuzzOutcomeFromHeaders(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		if outcome := outcomeFromHeaders(headerOf(line)); !slices.Contains([]run.Outcome{"", run.Hit, run.Waited, run.Stale, run.Early, run.Miss, run.Bypass}, outcome) {
+		if outcome := labelOf(line); !slices.Contains([]run.Outcome{"", run.Hit, run.Waited, run.Stale, run.Early, run.Miss, run.Bypass}, outcome) {
 			t.Errorf("a header gave the outcome %q", outcome)
 		}
 	})
@@ -73,9 +116,14 @@ func TestClassify(t *testing.T) {
 		{vegeta.Result{Code: 503, Headers: headerOf("X-Cache: miss")}, run.ServerError, "503 Service Unavailable"},
 		{vegeta.Result{Error: failed + "connect: connection refused"}, run.ServerError, "connection refused"},
 		{vegeta.Result{Error: failed + "socket: too many open files"}, run.GeneratorError, "too many open files"},
+		{vegeta.Result{Error: failed + "tls: failed to verify certificate: x509: certificate has expired or is not yet valid: current time 10:00"}, run.ServerError,
+			"TLS handshake failed: x509: certificate has expired or is not yet valid"},
+		{vegeta.Result{Error: failed + "remote error: tls: certificate required"}, run.ServerError, "TLS handshake failed: tls: certificate required"},
+		{vegeta.Result{Error: "TLS handshake failed: tls: certificate required"}, run.ServerError, "TLS handshake failed: tls: certificate required"},
 		{vegeta.Result{Error: failed + "something else"}, run.ServerError, "no answer"},
 	} {
-		outcome, cause := classify(&row.result)
+		sample := SampleOf(&row.result, time.Time{})
+		outcome, cause := sample.Outcome, sample.Cause
 		if outcome != row.outcome || cause != row.cause {
 			t.Errorf("%+v: got %s and %q, want %s and %q", row.result, outcome, cause, row.outcome, row.cause)
 		}

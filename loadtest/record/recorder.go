@@ -18,6 +18,7 @@ type Sample struct {
 	Outcome             run.Outcome
 	Cause               string // why it failed, or empty
 	Write               bool   // it was sent as a write, whether or not it succeeded
+	CacheHeader         string // the header that gave the outcome, or empty
 	Outside             bool   // a write that went past the cache
 }
 
@@ -25,8 +26,12 @@ type Sample struct {
 // does not know when the request was due, so Due is when it was sent.
 func SampleOf(result *vegeta.Result, began time.Time) Sample {
 	sent := result.Timestamp.Sub(began)
-	outcome, cause := classify(result)
-	return Sample{Due: sent, Sent: sent, Answered: sent + result.Latency, Code: int(result.Code), Outcome: outcome, Cause: cause,
+	labelled, header := outcomeFromHeaders(result.Headers, result.Latency)
+	outcome, cause := classify(result, labelled)
+	if cause != "" {
+		header = ""
+	}
+	return Sample{Due: sent, Sent: sent, Answered: sent + result.Latency, Code: int(result.Code), Outcome: outcome, Cause: cause, CacheHeader: header,
 		Write: isWrite(result), Outside: result.Headers[run.OutsideHeader] != nil}
 }
 
@@ -43,6 +48,7 @@ type Recorder struct {
 	buckets []openBucket
 	sealed  int // the buckets before this one hold no histogram
 	errors  map[string]int64
+	headers map[string]int64
 
 	steady, writes, lag histogram
 	lastAnswer          time.Duration
@@ -73,15 +79,11 @@ func (r *Recorder) Add(s Sample) {
 	b.Outcomes[s.Outcome]++
 	r.lag.add(s.Sent - s.Due)
 
-	if s.Cause != "" {
-		if r.errors == nil {
-			r.errors = map[string]int64{}
-		}
-		if r.errors[s.Cause] == 0 && len(r.errors) >= maxCauses {
-			s.Cause = "other causes"
-		}
-		r.errors[s.Cause]++
+	if s.Cause != "" && r.errors[s.Cause] == 0 && len(r.errors) >= maxCauses {
+		s.Cause = "other causes"
 	}
+	tally(&r.errors, s.Cause)
+	tally(&r.headers, s.CacheHeader)
 	if s.Outcome == run.GeneratorError {
 		return // Its latency says nothing about the server.
 	}
@@ -118,7 +120,7 @@ func (b *openBucket) seal() {
 // elapsed is how long load has been sent.
 func (r *Recorder) Fill(arm *run.Arm, from, elapsed time.Duration) {
 	r.bucket(elapsed - 1) // The buckets reach the end even if the last ones are empty.
-	totals := run.Totals{Codes: map[int]int64{}, Outcomes: map[run.Outcome]int64{}, Errors: maps.Clone(r.errors)}
+	totals := run.Totals{Codes: map[int]int64{}, Outcomes: map[run.Outcome]int64{}, Errors: maps.Clone(r.errors), CacheHeaders: maps.Clone(r.headers)}
 	for i := range r.buckets {
 		addCounts(totals.Codes, r.buckets[i].Codes)
 		addCounts(totals.Outcomes, r.buckets[i].Outcomes)
@@ -154,6 +156,17 @@ func (r *Recorder) Fill(arm *run.Arm, from, elapsed time.Duration) {
 	totals.LagP99MS = r.lag.summary().P99MS
 	totals.Lagged = totals.LagP99MS > milliseconds(run.BucketWidth)
 	arm.Totals, arm.WarmupMS = totals, r.Warmup.Milliseconds()
+}
+
+// tally counts a name, unless it is empty.
+func tally(counts *map[string]int64, name string) {
+	if name == "" {
+		return
+	}
+	if *counts == nil {
+		*counts = map[string]int64{}
+	}
+	(*counts)[name]++
 }
 
 func addCounts[K comparable](to, from map[K]int64) {

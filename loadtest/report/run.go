@@ -76,6 +76,7 @@ func (v runView) Heading() string {
 
 func (v runView) Table() grid          { return armsGrid(v.Arms) }
 func (v runView) Notes() []string      { return notes(v.Run) }
+func (v runView) Findings() []string   { return outsideFindings(v.Arms) }
 func (v runView) Conditions() []string { return chart.Conditions(v.Arms...) }
 func (v runView) Lanes() []lane        { return explained(lanes(v.Arms)) }
 

@@ -25,6 +25,9 @@ func Table(w io.Writer, measured *run.Run) {
 	for _, note := range notes(measured) {
 		out += paragraph(note)
 	}
+	for _, finding := range outsideFindings(measured.Arms) {
+		out += "\n" + paragraph(finding)
+	}
 	_, _ = fmt.Fprint(w, out) // The figures are saved whether or not anybody reads this.
 }
 
@@ -48,10 +51,13 @@ type column struct {
 
 var columns = []column{
 	{"Answers per s", func(a run.Arm) string { return chart.Number(a.Totals.Rate) }, isClosedLoop},
-	{"Hit ratio", hitRatio, nil},
-	{"Origin loads", func(a run.Arm) string { return count(a.Totals.OriginLoads) }, nil},
-	{"Peak loads", func(a run.Arm) string { return count(a.Totals.PeakLoads) }, nil},
-	{"Blocked reads", blockedReads, nil},
+	{"Requests", func(a run.Arm) string { return count(&a.Totals.Requests) }, isOutside},
+	{"Hits", func(a run.Arm) string { return readsThatEnded(a.Totals, fromCache...) }, isOutside},
+	{"Misses", func(a run.Arm) string { return readsThatEnded(a.Totals, run.Misses...) }, isOutside},
+	{"Hit ratio", hitRatio, isInside},
+	{"Origin loads", func(a run.Arm) string { return count(a.Totals.OriginLoads) }, isInside},
+	{"Peak loads", func(a run.Arm) string { return count(a.Totals.PeakLoads) }, isInside},
+	{"Blocked reads", blockedReads, isInside},
 	{"Steady p50", func(a run.Arm) string { return latency(a.Totals.Steady, a.Totals.Steady.P50MS) }, nil},
 	{"Steady p99", func(a run.Arm) string { return latency(a.Totals.Steady, a.Totals.Steady.P99MS) }, nil},
 	{"Errors", func(a run.Arm) string { return count(new(a.Totals.Outcomes[run.ServerError])) }, nil},
@@ -81,7 +87,7 @@ func hasOutsideWrites(arm run.Arm) bool { return arm.Workload.OutsideWrites > 0 
 // hitRatio counts a failed request as no hit. Otherwise a cache that collapsed would show 100%.
 func hitRatio(arm run.Arm) string {
 	steady := arm.Steady()
-	if steady.Reads == 0 {
+	if steady.Reads == 0 || onlyAgeTells(arm.Totals) {
 		return "–"
 	}
 	return chart.Share(steady.Hits, steady.Reads+steady.Failed)

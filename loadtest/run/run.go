@@ -67,6 +67,9 @@ type Arm struct {
 	Notes     []string  `json:"notes,omitempty"` // what a reader must know to trust the figures
 	// Failures say what went wrong with the backends or the instances that the run did not ask for.
 	Failures []string `json:"failures,omitempty"`
+
+	// RedirectsTo is where an outside endpoint's first redirect led, without secrets.
+	RedirectsTo string `json:"redirects_to,omitempty"`
 }
 
 // BucketAt returns the bucket that holds the given time, or nil if the arm has none there.
@@ -101,6 +104,9 @@ const OutsideHeader = "X-Stampede-Outside"
 
 // InstanceHeader says which instance answered a request of a run.
 const InstanceHeader = "X-Stampede-Instance"
+
+// AgeHeader shows a hit, but never a miss: a copy that is under a second old has the age 0 too.
+const AgeHeader = "Age"
 
 // Outcomes lists every Outcome, in the order in which charts stack them.
 var Outcomes = []Outcome{Hit, Waited, Stale, Early, Miss, Bypass, Write, Unlabelled, ServerError, GeneratorError}
@@ -139,6 +145,19 @@ type Totals struct {
 	LagP99MS float64          `json:"lag_p99_ms"`
 	Lagged   bool             `json:"lagged"`
 	Errors   map[string]int64 `json:"errors,omitempty"` // by cause
+
+	// CacheHeaders counts the answers by the header that gave their outcome.
+	CacheHeaders map[string]int64 `json:"cache_headers,omitempty"`
+}
+
+// Redirects counts the answers that lead elsewhere.
+func (t Totals) Redirects() (n int64) {
+	for code, count := range t.Codes {
+		if code/100 == 3 && code != 304 {
+			n += count
+		}
+	}
+	return n
 }
 
 // Memory is the local memory of an arm's instances, together, at its end.

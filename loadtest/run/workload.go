@@ -27,6 +27,8 @@ type Workload struct {
 
 	// Replay says that the requests came from a log, and the other fields only describe it.
 	Replay bool `json:"replay,omitempty" kong:"-"`
+	// OwnIDs says that the keys are ids in a URL of the user's own, and not items.
+	OwnIDs bool `json:"own_ids,omitempty" kong:"-"`
 }
 
 // DefaultWorkload is the first article's load.
@@ -44,7 +46,7 @@ func (w Workload) Flags() []string {
 	return changedFlags(w)
 }
 
-// String describes the workload in one line. An outside endpoint has no keys.
+// String describes the workload in one line. A fixed URL has no keys.
 func (w Workload) String() string {
 	pace := fmt.Sprintf("%.6g req/s", w.Rate)
 	if w.Clients > 0 {
@@ -58,6 +60,10 @@ func (w Workload) String() string {
 	switch {
 	case w.Replay:
 		parts = append(parts, fmt.Sprintf("a log replayed over %d %s items", w.Keys, size))
+	case w.OwnIDs && w.Zipf > 0:
+		parts = append(parts, fmt.Sprintf("ids 1 to %d, Zipf %v", w.Keys, w.Zipf))
+	case w.OwnIDs:
+		parts = append(parts, fmt.Sprintf("ids 1 to %d, uniform", w.Keys))
 	case w.Keys == 1:
 		parts = append(parts, "one "+size+" item")
 	case w.Keys > 1 && w.Zipf > 0:

@@ -148,7 +148,8 @@ func TestAttackLoadsAnOutsideEndpoint(t *testing.T) {
 	arm := open(t, dir).Arms[0]
 	sentAsPlanned(t, arm, 20)
 	testbed.Equal(t, "outcomes", fmt.Sprint(arm.Totals.Outcomes), fmt.Sprintf("map[hit:%d miss:1]", requests.Load()-1))
-	testbed.Equal(t, "unknown figures in "+output, strings.Count(output, "unknown"), 3)
+	testbed.Equal(t, "unknown figures in "+output, strings.Count(output, "unknown"), 0)
+	testbed.Contains(t, output, "Cache-Status")
 	testbed.Contains(t, readFile(t, dir, "run.json"), `"origin_loads":null,"peak_loads":null,"waited":null,"outdated_reads":null`)
 }
 

@@ -18,6 +18,14 @@ func SmallID(place int) int64 {
 	return int64(firstExtraID + place - SmallItems)
 }
 
+// SmallPlace is the inverse of SmallID.
+func SmallPlace(id int64) int {
+	if id < firstExtraID {
+		return int(id - 1)
+	}
+	return int(id - firstExtraID + SmallItems)
+}
+
 // ExtraKeys are the keys of the extra items among the first count small ones.
 func ExtraKeys(count int) []string { return Keys(firstExtraID, max(count-SmallItems, 0)) }
 
