@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/stampede/stampede/loadtest/attack"
 	"github.com/stampede/stampede/loadtest/report"
@@ -21,14 +18,9 @@ type reportCmd struct {
 }
 
 func (c *reportCmd) Run() error {
-	var runs []*run.Run
-	var labels []string
-	for _, path := range c.Paths {
-		found, err := resultfile.Open(path)
-		if err != nil {
-			return err
-		}
-		runs, labels = append(runs, found...), append(labels, slices.Repeat([]string{label(path)}, len(found))...)
+	runs, labels, err := resultfile.OpenAll(c.Paths)
+	if err != nil {
+		return err
 	}
 	out, err := newOutput(c.Out)
 	if err != nil {
@@ -43,7 +35,10 @@ func (c *reportCmd) Run() error {
 	if len(measured.Arms) == 0 {
 		return errors.New("these runs sent no load, so there is nothing to set side by side")
 	}
-	measured.Command = cmp.Or(measured.Command, attack.Command(append([]string{"report"}, labels...)...))
+	if len(measured.Arms) > run.MaxArms {
+		return fmt.Errorf("these runs have %d arms, and a report draws up to %d: name fewer", len(measured.Arms), run.MaxArms)
+	}
+	measured.Command = cmp.Or(measured.Command, attack.Command(append([]string{"report"}, c.Paths...)...))
 	if err := saveRun(measured, out.dir); err != nil {
 		return err
 	}
@@ -63,10 +58,4 @@ func distinctExperiments(runs []*run.Run) bool {
 		seen[measured.Experiment] = true
 	}
 	return true
-}
-
-// label names a run after its folder or file.
-func label(path string) string {
-	absolute, _ := filepath.Abs(path) // the path was just opened
-	return filepath.Base(strings.TrimSuffix(absolute, string(filepath.Separator)+run.File))
 }

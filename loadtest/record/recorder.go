@@ -4,6 +4,7 @@ package record
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
@@ -45,8 +46,11 @@ type Recorder struct {
 	// LongestSilence is the longest time in which requests were open and none was answered.
 	LongestSilence time.Duration
 
-	buckets []openBucket
-	sealed  int // the buckets before this one hold no histogram
+	// OmitEmpty leaves out the buckets in which no request was due.
+	OmitEmpty bool
+
+	buckets []openBucket // in order of time
+	sealed  int          // the buckets before this one hold no histogram
 	errors  map[string]int64
 	headers map[string]int64
 
@@ -61,7 +65,20 @@ type openBucket struct {
 
 func bucketIndex(at time.Duration) int { return int(max(at, 0) / run.BucketWidth) }
 
+// place returns where in r.buckets the bucket of the given time is, or would go.
+func (r *Recorder) place(at time.Duration) (index int, found bool) {
+	return slices.BinarySearchFunc(r.buckets, bucketIndex(at), func(b openBucket, wanted int) int { return bucketIndex(b.Start()) - wanted })
+}
+
 func (r *Recorder) bucket(at time.Duration) *openBucket {
+	if r.OmitEmpty {
+		index, found := r.place(at)
+		if !found {
+			start := max(at, 0).Truncate(run.BucketWidth)
+			r.buckets = slices.Insert(r.buckets, index, openBucket{Bucket: run.Bucket{StartMS: start.Milliseconds()}})
+		}
+		return &r.buckets[index]
+	}
 	for len(r.buckets) <= bucketIndex(at) {
 		start := time.Duration(len(r.buckets)) * run.BucketWidth
 		r.buckets = append(r.buckets, openBucket{Bucket: run.Bucket{StartMS: start.Milliseconds()}})
@@ -104,7 +121,7 @@ func (r *Recorder) Add(s Sample) {
 // SealBefore frees the histograms of the buckets that end by the given time,
 // and keeps only their percentiles. No later sample may be due in them.
 func (r *Recorder) SealBefore(at time.Duration) {
-	for ; r.sealed < min(bucketIndex(at), len(r.buckets)); r.sealed++ {
+	for ; r.sealed < len(r.buckets) && r.buckets[r.sealed].Start()+run.BucketWidth <= at; r.sealed++ {
 		r.buckets[r.sealed].seal()
 	}
 }
@@ -136,7 +153,8 @@ func (r *Recorder) Fill(arm *run.Arm, from, elapsed time.Duration) {
 	relabel(totals.Outcomes, bareMeans)
 
 	arm.Buckets = []run.Bucket{}
-	for _, open := range r.buckets[min(bucketIndex(from), len(r.buckets)):] {
+	first, _ := r.place(from)
+	for _, open := range r.buckets[first:] {
 		open.seal() // This seals a copy.
 		b := open.Bucket
 		b.Codes, b.Outcomes = map[int]int64{}, map[run.Outcome]int64{}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unique"
@@ -24,8 +25,12 @@ import (
 const (
 	// maxImportedArms bounds the attack names in one file.
 	maxImportedArms = 32
+	// maxBucketsPerResult keeps the empty buckets of an attack of one request a second.
+	maxBucketsPerResult = 10
 	// maxResultLine bounds one line of JSON or CSV, which holds a whole body.
 	maxResultLine = 256 << 20
+	// peekSize is enough of a file to tell what kind it is.
+	peekSize = 256
 )
 
 // importedArm holds the results of one attack name, at 24 bytes each. They cannot be
@@ -47,6 +52,7 @@ type ending struct {
 	code    int
 	outcome run.Outcome
 	cause   string
+	header  string
 }
 
 // Import turns a result file of Vegeta's, in gob, JSON or CSV, into a run with
@@ -66,8 +72,8 @@ func Import(path string, file io.Reader) (*run.Run, error) {
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || len(arms) == 0 {
+		return nil, cmp.Or(err, errNotResults)
 	}
 	measured := &run.Run{Format: run.Format, Started: arms[0].first.UTC(), Machine: run.Unknown, Environment: run.Environment{Redis: run.Unknown, Database: run.Unknown}}
 	for _, imported := range arms {
@@ -86,15 +92,18 @@ func (a *importedArm) add(result *vegeta.Result) {
 		a.last = result.Timestamp
 	}
 	s := record.SampleOf(result, a.first)
-	a.results = append(a.results, importedResult{result.Timestamp.UnixNano(), result.Latency, unique.Make(ending{s.Code, s.Outcome, s.Cause})})
+	a.results = append(a.results, importedResult{result.Timestamp.UnixNano(), result.Latency, unique.Make(ending{s.Code, s.Outcome, s.Cause, s.CacheHeader})})
 }
 
 func (a *importedArm) arm() run.Arm {
 	duration := a.last.Sub(a.first).Truncate(run.BucketWidth) + run.BucketWidth
-	r := record.Recorder{Warmup: min(time.Second, duration/2)}
+	// A few results may lie hours apart, and must not cost a bucket for each 100 ms between.
+	r := record.Recorder{Warmup: min(time.Second, duration/2), OmitEmpty: int(duration/run.BucketWidth) > maxBucketsPerResult*len(a.results)}
+	slices.SortFunc(a.results, func(a, b importedResult) int { return cmp.Compare(a.sentUnixNano, b.sentUnixNano) })
 	for _, result := range a.results {
 		sent, e := time.Duration(result.sentUnixNano-a.first.UnixNano()), result.ending.Value()
-		r.Add(record.Sample{Due: sent, Sent: sent, Answered: sent + result.latency, Code: e.code, Outcome: e.outcome, Cause: e.cause})
+		r.Add(record.Sample{Due: sent, Sent: sent, Answered: sent + result.latency, Code: e.code, Outcome: e.outcome, Cause: e.cause, CacheHeader: e.header})
+		r.SealBefore(sent)
 	}
 	arm := run.Arm{
 		Name: a.name, URL: a.url,
@@ -105,21 +114,27 @@ func (a *importedArm) arm() run.Arm {
 	return arm
 }
 
+var errNotResults = errors.New("it is neither a saved run nor Vegeta's results (gob, a JSON object a line, or 12 comma-separated columns with no header)")
+
 func eachResult(file io.Reader, visit func(*vegeta.Result) error) error {
-	decode := decoderFor(file)
+	input := bufio.NewReader(tidied(file))
+	if _, err := input.Peek(1); errors.Is(err, io.EOF) {
+		return errors.New("it is empty")
+	}
+	decode := vegeta.DecoderFor(input)
+	if decode == nil {
+		return errNotResults
+	}
 	for n := 1; ; n++ {
 		var result vegeta.Result
 		err := decode(&result)
 		switch {
-		case errors.Is(err, io.EOF) && n == 1:
-			return errors.New("it is empty")
-		case errors.Is(err, io.EOF):
+		case errors.Is(err, io.EOF) && result.Timestamp.IsZero():
 			return nil
-		case err == nil && (result.Timestamp.Year() < 2000 || result.Timestamp.Year() > 2200 || result.Latency < 0):
+		case errors.Is(err, io.EOF): // The CSV decoder says that of headers that are cut off, too.
+			err = io.ErrUnexpectedEOF
+		case err == nil && (result.Timestamp.Unix() < 0 || result.Timestamp.Year() > 2200 || result.Latency < 0):
 			err = errors.New("it has no valid timestamp and latency")
-		}
-		if err != nil && n == 1 {
-			return fmt.Errorf("it is neither a saved run nor Vegeta's results (gob, a JSON object a line, or 12 comma-separated columns with no header): %w", err)
 		}
 		if err != nil {
 			return fmt.Errorf("it is cut off or damaged at result %d: %w", n, err)
@@ -130,20 +145,18 @@ func eachResult(file io.Reader, visit func(*vegeta.Result) error) error {
 	}
 }
 
-// decoderFor tells the three formats apart by their first character.
-func decoderFor(file io.Reader) vegeta.Decoder {
+// isText reports whether a file that starts so is text. Gob has zero bytes from the start.
+func isText(start []byte) bool { return !bytes.Contains(start, []byte{0}) }
+
+// tidied leaves gob as it is.
+func tidied(file io.Reader) io.Reader {
 	input := bufio.NewReaderSize(file, 64<<10)
-	start, _ := input.Peek(64)
-	start = bytes.TrimLeft(start, " \t\r\n\"")
+	if start, _ := input.Peek(peekSize); !isText(start) {
+		return input
+	}
 	lines := bufio.NewScanner(input)
 	lines.Buffer(nil, maxResultLine)
-	switch {
-	case len(start) > 0 && start[0] == '{':
-		return vegeta.NewJSONDecoder(&tidyLines{lines: lines})
-	case len(start) == 0 || start[0] != 0xff: // gob opens with a length that needs this marker
-		return newCSVDecoder(&tidyLines{lines: lines})
-	}
-	return vegeta.NewDecoder(input)
+	return &tidyLines{lines: lines}
 }
 
 // withoutBOM removes a byte order mark and converts UTF-16 to UTF-8. Windows shells and

@@ -2,6 +2,7 @@ package resultfile
 
 import (
 	"bytes"
+	"encoding/gob"
 	"fmt"
 	"io"
 	"net/http"
@@ -80,11 +81,55 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 		{strings.Replace(files["JSON"], "2024", "2025", 1), "of up to 6h"},
 		{`{"name": "x"}`, `no "format"`},
 		{`{"format": 1}`, "no arms"},
+		{`{"format": 1, "arms": [{}` + strings.Repeat(",{}", run.MaxArms) + `]}`, "may have up to 64"},
 		{`{"format": 1, "arms": [{"buckets": [{"start_ms": 100}, {"start_ms": 0}]}]}`, "out of order"},
 	} {
 		_, err := openText(t, row.text)
 		testbed.Contains(t, fmt.Sprint(err), row.complaint)
 	}
+}
+
+// Older versions had fewer fields, so their gob opens with another byte.
+func TestOpenReadsTheGobOfOlderVegetas(t *testing.T) {
+	type Result struct {
+		Code              uint16
+		Timestamp         time.Time
+		Latency           time.Duration
+		BytesOut, BytesIn uint64
+		Error             string
+	}
+	var file bytes.Buffer
+	testbed.Must(t, gob.NewEncoder(&file).Encode(Result{Code: 200, Timestamp: time.Unix(1.5e9, 0), Latency: time.Millisecond}))
+	testbed.Equal(t, "it opens as today's does", file.Bytes()[0] == 0xff, false)
+	runs, err := openText(t, file.String())
+	testbed.Must(t, err)
+	testbed.Equal(t, "codes", fmt.Sprint(runs[0].Arms[0].Totals.Codes), "map[200:1]")
+}
+
+func TestHoursWithoutResultsCostNothing(t *testing.T) {
+	var file strings.Builder
+	encode := vegeta.NewJSONEncoder(&file)
+	for attack := range maxImportedArms {
+		for _, at := range []time.Duration{run.MaxDuration, 0} {
+			testbed.Must(t, encode(&vegeta.Result{Attack: fmt.Sprint(attack), Code: 200, Timestamp: time.Unix(1.5e9, 0).Add(at), Latency: time.Second}))
+		}
+	}
+	runs, err := openText(t, file.String())
+	testbed.Must(t, err)
+	for _, arm := range runs[0].Arms {
+		testbed.Equal(t, "buckets", len(arm.Buckets), 2)
+		testbed.Equal(t, "the last has its latency", arm.BucketAt(run.MaxDuration).P99MS, 1000)
+	}
+}
+
+func TestEachRunGetsALabelOfItsOwn(t *testing.T) {
+	dir := t.TempDir()
+	for _, folder := range []string{"old/first", "old/best", "new/best"} {
+		testbed.Must(t, (&run.Run{Format: run.Format, Arms: []run.Arm{{Name: "simple"}}}).Save(filepath.Join(dir, folder)))
+	}
+	_, names, err := OpenAll([]string{filepath.Join(dir, "old"), filepath.Join(dir, "new", "best", run.File)})
+	testbed.Must(t, err)
+	testbed.Equal(t, "labels", fmt.Sprint(names), "[old/best first new/best]")
 }
 
 // Whatever can be imported can be saved and opened again, with every request in a bucket.

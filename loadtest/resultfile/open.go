@@ -11,36 +11,58 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 
 	"github.com/stampede/stampede/loadtest/run"
 )
 
 // Open reads the runs at path: a run's folder, its run.json, a folder of
-// experiments, or a result file of Vegeta's.
-func Open(path string) (runs []*run.Run, err error) {
+// runs or experiments, or a result file of Vegeta's.
+func Open(path string) ([]*run.Run, error) {
+	runs, _, err := open(path)
+	return runs, err
+}
+
+// OpenAll reads the runs at several paths, and gives each a label that tells it from the others.
+func OpenAll(paths []string) (runs []*run.Run, names []string, err error) {
+	var files []string
+	for _, path := range paths {
+		found, from, err := open(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		runs, files = append(runs, found...), append(files, from...)
+	}
+	return runs, labels(files), nil
+}
+
+// open also returns the file of each run.
+func open(path string) (runs []*run.Run, files []string, err error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	files := []string{path}
+	files = []string{path}
 	if info.IsDir() {
 		if files, err = runFiles(path); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
+	var experiments []*run.Run
+	var experimentFiles []string
 	for _, file := range files {
 		measured, err := openFile(file)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, nil, fmt.Errorf("%s: %w", file, err)
 		}
-		runs = append(runs, measured)
+		if runs = append(runs, measured); measured.Experiment != "" {
+			experiments, experimentFiles = append(experiments, measured), append(experimentFiles, file)
+		}
 	}
 	// An attack that is kept among experiments is no part of their report.
-	if experiments := slices.DeleteFunc(slices.Clone(runs), func(measured *run.Run) bool { return measured.Experiment == "" }); len(experiments) > 0 {
-		return experiments, nil
+	if len(experiments) > 0 {
+		return experiments, experimentFiles, nil
 	}
-	return runs, nil
+	return runs, files, nil
 }
 
 func runFiles(dir string) ([]string, error) {
@@ -70,7 +92,7 @@ func openFile(path string) (*run.Run, error) {
 		return nil, cmp.Or(err, errors.New("it is not a regular file: save the results first"))
 	}
 	text := bufio.NewReader(withoutBOM(file))
-	if start, _ := text.Peek(256); anyJSON.Match(start) && !vegetaJSON.Match(start) {
+	if start, _ := text.Peek(peekSize); isText(start) && anyJSON.Match(start) && !vegetaJSON.Match(start) {
 		return run.Decode(text)
 	}
 	return Import(path, text)

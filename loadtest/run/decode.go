@@ -11,6 +11,9 @@ import (
 // maxRunBytes is several times the size of the longest run of every strategy.
 const maxRunBytes = 1 << 30
 
+// MaxArms is how many arms a report draws. Its picture of them all grows with each.
+const MaxArms = 64
+
 // Decode reads and checks one run.json.
 func Decode(r io.Reader) (*Run, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxRunBytes+1))
@@ -28,6 +31,8 @@ func Decode(r io.Reader) (*Run, error) {
 		return nil, fmt.Errorf("it is cut off or damaged: %w", err)
 	case run.Format < 1:
 		return nil, errors.New(`it is not a saved run: it has no "format"`)
+	case len(run.Arms) > MaxArms:
+		return nil, fmt.Errorf("it has %d arms, and a run may have up to %d", len(run.Arms), MaxArms)
 	case len(run.Arms) == 0 && run.Experiment == "":
 		return nil, errors.New("it has no arms")
 	}
