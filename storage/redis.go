@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"sync"
 
 	"github.com/redis/go-redis/v9"
 
@@ -72,24 +71,4 @@ func (b *Backends) connect(ctx context.Context, connection cache.Connection) (re
 	return client, EachServer(ctx, client, func(ctx context.Context, server redis.UniversalClient) error {
 		return server.Ping(ctx).Err()
 	})
-}
-
-// redisVersion returns the server's version. It also refuses a wrong --redis-mode, which
-// would otherwise show only as reads that all bypass the cache.
-func (b *Backends) redisVersion(ctx context.Context) (version string, err error) {
-	var mu sync.Mutex
-	err = EachServer(ctx, b.Redis, func(ctx context.Context, server redis.UniversalClient) error {
-		info := redis.NewInfoCmd(ctx, "info", "server")
-		if err := server.Process(ctx, info); err != nil {
-			return err
-		}
-		if mode := cache.Mode(info.Item("Server", "redis_mode")); (mode == cache.Cluster || mode == cache.Sentinel) && mode != b.Connection().Mode {
-			return fmt.Errorf("the server runs in %s mode: add --redis-mode %s", mode, mode)
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		version = info.Item("Server", "redis_version")
-		return nil
-	})
-	return version, err
 }
