@@ -9,10 +9,15 @@ import (
 
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/loadtest/sandbox"
+	"github.com/stampede/stampede/storage/cache"
 )
 
 func (s Service) info(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, sandbox.Info{Environment: run.Environment(s.Backends.Environment), Settings: s.Settings})
+	info := sandbox.Info{Environment: run.Environment(s.Backends.Environment), Settings: s.Settings, Unsuitable: map[cache.Strategy]string{}}
+	for strategy, reason := range s.Caches.Unsuitable {
+		info.Unsuitable[strategy] = reason.Error()
+	}
+	writeJSON(w, http.StatusOK, info)
 }
 
 func (s Service) control(w http.ResponseWriter, r *http.Request) {

@@ -60,14 +60,21 @@ func (s Service) routes() http.Handler {
 	metrics := newMetrics(s.Backends)
 	// Each strategy gets routes of its own, because httprouter does not allow /:strategy
 	// beside /metrics.
+	route := func(strategy cache.Strategy, get, put, remove httprouter.Handle) {
+		path := "/" + string(strategy)
+		read(path, get)
+		read(path+"/:id", get)
+		router.PUT(path+"/:id", put)
+		router.DELETE(path+"/:id", remove)
+	}
 	for strategy, shared := range s.Caches.ByStrategy {
 		items := &items{service: s, shared: shared, reads: metrics.readCounters(strategy)}
 		metrics.registry.MustRegister(promstats.New(shared))
-		path := "/" + string(strategy)
-		read(path, items.get)
-		read(path+"/:id", items.get)
-		router.PUT(path+"/:id", items.put)
-		router.DELETE(path+"/:id", items.delete)
+		route(strategy, items.get, items.put, items.delete)
+	}
+	for strategy, reason := range s.Caches.Unsuitable {
+		refuse := func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) { writeFailure(w, reason) }
+		route(strategy, refuse, refuse, refuse)
 	}
 	read("/healthz", plain(http.HandlerFunc(healthz)))
 	read("/readyz", plain(http.HandlerFunc(s.readyz)))

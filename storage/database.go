@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/lib/pq"
 	_ "modernc.org/sqlite" // the embedded database
 
+	"github.com/stampede/stampede/internal/folder"
 	"github.com/stampede/stampede/storage/catalog"
 )
 
@@ -77,12 +77,12 @@ func (b *Backends) openPostgres() (*sqlx.DB, error) {
 
 func (b *Backends) openSQLite() (*sqlx.DB, error) {
 	if b.Addresses.EmbeddedDatabase == "" {
-		dir, err := os.MkdirTemp("", "stampede-")
+		dir, remove, err := folder.Scratch()
 		if err != nil {
 			return nil, err
 		}
 		b.Addresses.EmbeddedDatabase = filepath.Join(dir, "catalogue.db")
-		b.closers = append(b.closers, func() error { return os.RemoveAll(dir) })
+		b.closers = append(b.closers, remove)
 	}
 	file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(b.Addresses.EmbeddedDatabase),
 		RawQuery: "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(OFF)&_txlock=immediate"}

@@ -15,6 +15,7 @@ import (
 	"github.com/stampede/stampede/loadtest/chart"
 	"github.com/stampede/stampede/loadtest/report"
 	"github.com/stampede/stampede/loadtest/run"
+	"github.com/stampede/stampede/storage/cache"
 )
 
 type attackCmd struct {
@@ -32,6 +33,9 @@ type attackCmd struct {
 	Replay    replayFlags  `embed:"" group:"Real traffic"`
 	Addresses backendFlags `embed:"" group:"Backends"`
 	Settings  run.Settings `embed:"" group:"Caches"`
+
+	// unsuitable says why the instances' Redis cannot support a strategy.
+	unsuitable map[cache.Strategy]string
 }
 
 func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
@@ -42,7 +46,7 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer out.discardIfUnused()
+	defer out.close()
 	defer func() { err = errors.Join(err, c.Replay.close()) }()
 	if err := c.Replay.open(ctx, typedFlags(flags), &c.Workload); err != nil {
 		return err
@@ -56,6 +60,9 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, site.close()) }()
+	if err := c.learnUnsuitable(ctx, site); err != nil {
+		return err
+	}
 	plans, err := c.plans(site)
 	if err != nil {
 		return err
@@ -69,7 +76,7 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 	}
 
 	for i := range plans {
-		export := &lazyFile{path: filepath.Join(out.dir, plans[i].Name+".bin")}
+		export := &lazyFile{path: filepath.Join(out.dir, plans[i].Name+exportSuffix)}
 		defer func() { err = errors.Join(err, export.Close()) }()
 		plans[i].Export = export
 	}
@@ -77,7 +84,7 @@ func (c *attackCmd) Run(ctx context.Context, flags *kong.Context) (err error) {
 		return err
 	}
 	measured.Interrupted = ctx.Err() != nil
-	return errors.Join(err, c.conclude(measured, out.dir))
+	return errors.Join(err, c.conclude(measured, out.dir), c.leftOutAsUnsuitable())
 }
 
 // load returns the arms that ran, even if a later one could not.
@@ -98,11 +105,12 @@ func (c *attackCmd) load(ctx context.Context, plans []attack.Plan) (arms []run.A
 }
 
 func (c *attackCmd) conclude(measured *run.Run, dir string) error {
-	if err := saveRun(measured, dir); err != nil {
-		return err
-	}
+	dir, unsaved := saveRun(measured, dir)
 	report.Table(os.Stdout, measured)
 	printReportPath(dir)
+	if unsaved != nil {
+		return unsaved
+	}
 	if measured.Interrupted {
 		return errInterruptedButSaved
 	}

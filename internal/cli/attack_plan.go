@@ -103,6 +103,9 @@ func (c *attackCmd) strategies() (chosen []cache.Strategy, leftOut []error, err 
 }
 
 func (c *attackCmd) refusal(strategy cache.Strategy) error {
+	if reason, refused := c.unsuitable[strategy]; refused {
+		return errors.New(reason)
+	}
 	if c.Addresses.Gutter != "" && len(c.Target) == 0 {
 		if err := caches.CheckGutter(strategy); err != nil {
 			return err

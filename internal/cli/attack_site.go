@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"github.com/stampede/stampede/loadtest/fleet"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/loadtest/sandbox"
-	"github.com/stampede/stampede/storage"
+	"github.com/stampede/stampede/storage/cache"
 )
 
 // site is where an attack's load goes.
@@ -37,7 +38,7 @@ func (c *attackCmd) openSite(ctx context.Context, flags *kong.Context) (site, er
 	if err != nil {
 		return site{}, err
 	}
-	backends, err := storage.Open(ctx, storage.Addresses(c.Addresses))
+	backends, err := c.Addresses.open(ctx)
 	if err != nil {
 		return site{}, err
 	}
@@ -65,6 +66,28 @@ func (c *attackCmd) runningSite(ctx context.Context, flags *kong.Context) (site,
 		keepingGiven(flags, func() { c.Settings = info.Settings })
 	}
 	return running, nil
+}
+
+// learnUnsuitable asks the instances which strategies they refuse.
+func (c *attackCmd) learnUnsuitable(ctx context.Context, at site) error {
+	c.unsuitable = map[cache.Strategy]string{}
+	for _, target := range at.targets {
+		info, err := sandbox.Describe(ctx, target)
+		if err != nil {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+		maps.Copy(c.unsuitable, info.Unsuitable)
+	}
+	return nil
+}
+
+// leftOutAsUnsuitable fails an attack on all the strategies if it could run only some.
+func (c *attackCmd) leftOutAsUnsuitable() error {
+	refused := slices.Sorted(maps.Keys(c.unsuitable))
+	if !c.ranking() || len(refused) == 0 {
+		return nil
+	}
+	return fmt.Errorf("only the other strategies ran, because Redis cannot support %v; %s", refused, c.unsuitable[refused[0]])
 }
 
 // keepingGiven runs change, then restores the flags that the user typed or exported.

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"regexp"
 	"strings"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -30,9 +28,8 @@ var errInterrupted = errors.New("interrupted")
 
 // Main runs one command and returns the exit status.
 func Main(args []string) int {
-	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, restore := untilStopped()
 	defer restore()
-	context.AfterFunc(ctx, restore) // so that a second signal ends the process at once
 
 	err := execute(ctx, args)
 	if err == nil {

@@ -26,7 +26,7 @@ func (c *reportCmd) Run() error {
 	if err != nil {
 		return err
 	}
-	defer out.discardIfUnused()
+	defer out.close()
 
 	if distinctExperiments(runs) {
 		return saveExperiments(runs, out.dir)
@@ -39,13 +39,11 @@ func (c *reportCmd) Run() error {
 		return fmt.Errorf("these runs have %d arms, and a report draws up to %d: name fewer", len(measured.Arms), run.MaxArms)
 	}
 	measured.Command = cmp.Or(measured.Command, attack.Command(append([]string{"report"}, c.Paths...)...))
-	if err := saveRun(measured, out.dir); err != nil {
-		return err
-	}
+	dir, err := saveRun(measured, out.dir)
 	fmt.Println(measured.Environment)
 	report.Table(os.Stdout, measured)
-	printReportPath(out.dir)
-	return nil
+	printReportPath(dir)
+	return err
 }
 
 // distinctExperiments reports whether the runs make up one report of reproduce's.

@@ -13,7 +13,6 @@ import (
 	"github.com/stampede/stampede/loadtest/experiments"
 	"github.com/stampede/stampede/loadtest/report"
 	"github.com/stampede/stampede/loadtest/run"
-	"github.com/stampede/stampede/storage"
 )
 
 type reproduceCmd struct {
@@ -40,12 +39,12 @@ func (c *reproduceCmd) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer out.discardIfUnused()
+	defer out.close()
 	lab := experiments.Lab{Quick: c.Quick}
 	if lab.Binary, err = os.Executable(); err != nil {
 		return err
 	}
-	if lab.Backends, err = storage.Open(ctx, storage.Addresses(c.Addresses)); err != nil {
+	if lab.Backends, err = c.Addresses.open(ctx); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, lab.Backends.Close()) }()
@@ -102,14 +101,14 @@ func saveExperiments(runs []*run.Run, dir string) error {
 	if err != nil {
 		return err
 	}
-	for _, measured := range runs {
-		if err := measured.Save(filepath.Join(dir, measured.Experiment)); err != nil {
-			return err
+	dir, err = keep(dir, func(dir string) error {
+		for _, measured := range runs {
+			if err := measured.Save(filepath.Join(dir, measured.Experiment)); err != nil {
+				return err
+			}
 		}
-	}
-	if err := report.WriteFindings(dir, findings); err != nil {
-		return err
-	}
+		return report.WriteFindings(dir, findings)
+	})
 	for _, finding := range findings {
 		fmt.Printf("\n%s: %s\n", finding.Run.Experiment, finding.Title)
 		for _, claim := range finding.Claims {
@@ -118,7 +117,7 @@ func saveExperiments(runs []*run.Run, dir string) error {
 	}
 	fmt.Println()
 	printReportPath(dir)
-	return nil
+	return err
 }
 
 // typedNames splits and lowers a list of names, since people type them with commas and

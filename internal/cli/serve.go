@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/stampede/stampede/handlers"
@@ -48,7 +49,7 @@ func (c *serveCmd) Run(ctx context.Context) (err error) {
 	}
 	defer listener.Close()
 
-	backends, err := storage.Open(ctx, storage.Addresses(c.Addresses))
+	backends, err := c.openBackends(ctx)
 	if err != nil {
 		return err
 	}
@@ -90,11 +91,18 @@ func (c *serveCmd) Run(ctx context.Context) (err error) {
 	return nil
 }
 
+func (c *serveCmd) openBackends(ctx context.Context) (*storage.Backends, error) {
+	if c.Child { // Its parent has already swept.
+		return storage.Open(ctx, storage.Addresses(c.Addresses))
+	}
+	return c.Addresses.open(ctx)
+}
+
 // untilParentLeaves returns a context that ends when the parent closes our standard input.
-// It ignores Ctrl-C, which a terminal also sends to children, because the parent must
-// first collect their last counts.
+// It ignores Ctrl-C and a hang-up, which a terminal also sends to children, because the
+// parent must first collect their last counts.
 func untilParentLeaves(ctx context.Context) context.Context {
-	signal.Ignore(os.Interrupt)
+	signal.Ignore(os.Interrupt, syscall.SIGHUP)
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()

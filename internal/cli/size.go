@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +41,7 @@ func (c *sizeCmd) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer out.discardIfUnused()
+	defer out.close()
 
 	log, err := readLog(ctx, c.Files, c.Match)
 	if err != nil {
@@ -64,13 +63,11 @@ func (c *sizeCmd) Run(ctx context.Context) (err error) {
 	if advice := result.Advice; advice != nil {
 		advice.Check.Command = attack.Command(slices.Concat([]string{"attack", "memory"}, traceFlags(c.Files, c.Match), advice.Check.Flags())...)
 	}
-	if err := errors.Join(result.Save(out.dir), report.WriteSize(out.dir, result)); err != nil {
-		return err
-	}
+	dir, err := keep(out.dir, func(dir string) error { return errors.Join(result.Save(dir), report.WriteSize(dir, result)) })
 	report.PrintSize(os.Stdout, result)
-	fmt.Println("Chart: ", filepath.Join(out.dir, report.SizeChartFile))
-	printReportPath(out.dir)
-	return nil
+	printPath("Chart: ", dir, report.SizeChartFile)
+	printReportPath(dir)
+	return err
 }
 
 func (c *sizeCmd) options() (sizing.Options, error) {

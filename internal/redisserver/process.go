@@ -10,9 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/stampede/stampede/internal/folder"
 )
 
 // Program is looked up in PATH.
@@ -26,6 +29,7 @@ type Server struct {
 	Dir string
 
 	flags  []string
+	remove func() error
 	cmd    *exec.Cmd
 	exited chan struct{}
 }
@@ -37,12 +41,12 @@ func Start(ctx context.Context, config ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "stampede-redis-")
+	dir, remove, err := folder.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	file := filepath.Join(dir, "redis.conf")
-	r := &Server{Addr: net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), Dir: dir, flags: []string{file}}
+	r := &Server{Addr: net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), Dir: dir, flags: []string{file}, remove: remove}
 	text := strings.Join(append([]string{"bind 127.0.0.1", "port $PORT", `save ""`, "dir " + strconv.Quote(dir)}, config...), "\n")
 	if strings.Contains(text, "\nsentinel ") {
 		r.flags = append(r.flags, "--sentinel")
@@ -65,14 +69,18 @@ func (r *Server) Restart(ctx context.Context) error {
 	cmd, exited := exec.Command(Program, r.flags...), make(chan struct{})
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
-	if err := cmd.Start(); err != nil {
+	cmd.SysProcAttr = endsWithParent()
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // The server must not outlive this thread, nor this thread end before it.
+		defer close(exited)
+		started <- cmd.Start()
+		_ = cmd.Wait() // it is meant to be killed
+	}()
+	if err := <-started; err != nil {
 		return err
 	}
 	r.cmd, r.exited = cmd, exited
-	go func() {
-		_ = cmd.Wait() // it is meant to be killed
-		close(exited)
-	}()
 	for {
 		if conn, err := net.Dial("tcp", r.Addr); err == nil {
 			return conn.Close()
@@ -107,7 +115,7 @@ func (r *Server) Kill() {
 // Close kills the server and deletes its files.
 func (r *Server) Close() {
 	r.Kill()
-	_ = os.RemoveAll(r.Dir) // a temporary folder
+	_ = r.remove() // What stays is swept later.
 }
 
 // FreePort returns a loopback port that was free a moment ago.

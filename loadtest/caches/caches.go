@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -69,16 +70,38 @@ func NewBloom(ctx context.Context, b *storage.Backends, config cache.Config[*cat
 	return filter, nil
 }
 
+// checkTimeout bounds what a backend that hangs adds to the opening of a cache.
+const checkTimeout = 3 * time.Second
+
+// New is cache.New, but refuses a strategy that Redis cannot support, which would otherwise
+// send every read to the origin. A backend that merely fails now is no reason to refuse.
+func New(strategy cache.Strategy, config cache.Config[*catalog.Item]) (*storage.ItemCache, error) {
+	opened, err := cache.New(strategy, config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
+	defer cancel()
+	if err := opened.Check(ctx); errors.Is(err, cache.ErrUnsuitable) {
+		cancel()
+		_ = opened.Close(ctx) // It has nothing to finish.
+		return nil, err
+	}
+	return opened, nil
+}
+
 // Set holds the service's own caches: one of each strategy.
 type Set struct {
 	ByStrategy map[cache.Strategy]*storage.ItemCache
+	// Unsuitable says why each of the other strategies cannot run on this Redis.
+	Unsuitable map[cache.Strategy]error
 	bloom      *cache.Bloom // shared, because an item created through one cache exists for all
 }
 
-// Open builds and warms one cache of each strategy. Each gets the add-ons that it can use,
-// and the reason for leaving out any other is logged.
+// Open builds and warms one cache of each strategy that Redis supports. Each gets the add-ons
+// that it can use, and the reason for leaving out any other is logged.
 func Open(ctx context.Context, b *storage.Backends, settings run.Settings) (_ *Set, err error) {
-	set := &Set{ByStrategy: map[cache.Strategy]*storage.ItemCache{}}
+	set := &Set{ByStrategy: map[cache.Strategy]*storage.ItemCache{}, Unsuitable: map[cache.Strategy]error{}}
 	defer func() {
 		if err != nil {
 			_ = set.Close(ctx) // nothing was written yet
@@ -97,7 +120,12 @@ func Open(ctx context.Context, b *storage.Backends, settings run.Settings) (_ *S
 		for _, refusal := range refusals {
 			slog.Warn("add-on left out", "reason", refusal)
 		}
-		opened, err := cache.New(profile.Strategy, config)
+		opened, err := New(profile.Strategy, config)
+		if errors.Is(err, cache.ErrUnsuitable) {
+			slog.Warn("strategy left out", "reason", err)
+			set.Unsuitable[profile.Strategy] = err
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -28,6 +28,7 @@ type rig struct {
 	// database goes around the caches, and is not counted.
 	database      cache.Source[*catalog.Item]
 	loads, writes atomic.Int64
+	checked       atomic.Bool
 }
 
 // hotItem is the key that single-item experiments use.
@@ -39,7 +40,7 @@ func (t *trial) rig(strategy cache.Strategy, ttl, loadTime time.Duration) *rig {
 	settings.TTL, settings.LoadTime = ttl, loadTime
 	scope := t.Backends.Catalog.Private(name)
 	r := &rig{trial: t, strategy: strategy, config: caches.Config(t.Backends, strategy, settings, scope), database: scope.Source(0)}
-	r.config.Name += ":run:" + name
+	r.config.Name = t.Backends.RunName(name)
 	t.watch.Attach(&r.config)
 
 	source := r.config.Source
@@ -78,7 +79,11 @@ func (r *rig) instance() (*storage.ItemCache, error) {
 	if profile, err := r.trial.wrongStrategy.Profile(); err == nil {
 		r.config.AddOns, _ = r.config.For(profile) // A wrong strategy runs without the add-ons that it cannot use.
 	}
-	c, err := cache.New(r.strategy, r.config)
+	open := caches.New
+	if r.checked.Swap(true) { // A check for each of many instances would be load of its own.
+		open = cache.New
+	}
+	c, err := open(r.strategy, r.config)
 	if err == nil {
 		r.trial.atEnd(func() {
 			ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)

@@ -30,7 +30,7 @@ func (p *Page) save(w http.ResponseWriter, _ *http.Request, current *liveRun) er
 }
 
 func writeReport(results string, record *run.Run) (dir string, err error) {
-	if dir, err = run.NewFolder("", results); err != nil {
+	if dir, err = run.NewFolder(results); err != nil {
 		return "", err
 	}
 	if err := errors.Join(record.Save(dir), report.WriteRun(dir, record)); err != nil {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/stampede/stampede/loadtest/run"
 )
 
 // folder writes files until one fails, and then keeps that error.
@@ -37,5 +39,5 @@ func (f *folder) create(name string, render func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // Reports are for sharing.
 		return err
 	}
-	return os.WriteFile(path, content.Bytes(), 0o644) //nolint:gosec // Reports are for sharing.
+	return run.WriteWhole(path, content.Bytes())
 }

@@ -129,7 +129,8 @@ func slowSpells(arm run.Arm) string {
 	if len(medians) == 0 {
 		return ""
 	}
-	usual := run.Median(medians)
+	slices.Sort(medians)
+	usual := medians[len(medians)/4] // Slow spells may fill most of the run.
 	guessed := slices.Clone(arm.Buckets)
 	for i, b := range guessed {
 		guess := run.Hit

@@ -31,32 +31,26 @@ func New(command string, environment Environment) *Run {
 	return &Run{Format: Format, Command: command, Started: time.Now().UTC().Truncate(time.Second), Environment: environment, Machine: machine, Arms: []Arm{}}
 }
 
-// NewFolder makes the folder for a run, and proves that it can be written to.
-// With no dir it is a new timestamp under parent. A dir that holds anything is
-// refused, so an earlier run is never overwritten.
-func NewFolder(dir, parent string) (string, error) {
-	if dir == "" {
-		if err := os.MkdirAll(parent, 0o755); err != nil {
-			return "", err
-		}
-		stamp := filepath.Join(parent, time.Now().Format("2006-01-02T15-04-05"))
-		for n, dir := 2, stamp; ; n, dir = n+1, fmt.Sprintf("%s-%d", stamp, n) {
-			if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
-				return dir, err
-			}
-		}
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+// NewFolder makes a folder under parent that is named after the present time.
+func NewFolder(parent string) (string, error) {
+	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return "", err
 	}
-	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
-		return "", cmp.Or(err, fmt.Errorf("%s is not empty, and an earlier run is never overwritten", dir))
+	stamp := filepath.Join(parent, time.Now().Format("2006-01-02T15-04-05"))
+	for n, dir := 2, stamp; ; n, dir = n+1, fmt.Sprintf("%s-%d", stamp, n) {
+		if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
 	}
-	probe, err := os.MkdirTemp(dir, "")
+}
+
+// WriteWhole writes a file of results. If the disk fills, it leaves no part of the file.
+func WriteWhole(path string, data []byte) error {
+	err := os.WriteFile(path, data, 0o644)
 	if err != nil {
-		return "", fmt.Errorf("%s cannot be written to: %w", dir, errors.Unwrap(err))
+		_ = os.Remove(path) // It may never have been created.
 	}
-	return dir, os.Remove(probe)
+	return err
 }
 
 // Save writes run.json and each arm's buckets as CSV.
@@ -69,9 +63,9 @@ func (r *Run) Save(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	err = os.WriteFile(filepath.Join(dir, File), append(data, '\n'), 0o644)
-	for _, arm := range r.Arms {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, arm.Name+".csv"), arm.csv(), 0o644))
+	err = WriteWhole(filepath.Join(dir, File), append(data, '\n'))
+	for i := 0; i < len(r.Arms) && err == nil; i++ {
+		err = WriteWhole(filepath.Join(dir, r.Arms[i].Name+".csv"), r.Arms[i].csv())
 	}
 	return err
 }

@@ -33,6 +33,8 @@ const (
 type Info struct {
 	Environment run.Environment `json:"environment"`
 	Settings    run.Settings    `json:"settings"`
+	// Unsuitable says why each strategy that its Redis cannot support is refused.
+	Unsuitable map[cache.Strategy]string `json:"unsuitable,omitempty"`
 }
 
 // Spec describes a sandbox.

@@ -39,10 +39,11 @@ type Registry struct {
 // entry is a sandbox, with what the registry needs to open it once and close it once.
 type entry struct {
 	*sandbox
-	opened func() error // opens it once
-	idle   *time.Timer
-	busy   sync.Mutex // held during a Control, and while closing
-	gone   bool
+	opened   func() error // opens it once
+	idle     *time.Timer
+	busy     sync.Mutex // held during a Control, and while closing
+	gone     bool
+	lastBeat time.Time
 }
 
 // NewRegistry returns a registry with no sandboxes.
@@ -90,6 +91,7 @@ func (r *Registry) Control(ctx context.Context, header string, control Control) 
 		return Report{}, cache.ErrClosed
 	}
 	e.idle.Reset(idleLimit)
+	e.heartbeat(ctx)
 	var elsewhere int64
 	for instance, loads := range control.InFlight {
 		if instance != r.Instance {
@@ -102,6 +104,18 @@ func (r *Registry) Control(ctx context.Context, header string, control Control) 
 	report.Instance, report.Fleet, report.Failures = r.Instance, e.fleet, e.watch.Failures()
 	report.Memory = e.memory()
 	return report, err
+}
+
+// heartbeat passes on, now and then, that the runner is alive. A frozen Redis must not hold
+// up the runner, and the next beat makes up for a lost one.
+func (e *entry) heartbeat(ctx context.Context) {
+	if time.Since(e.lastBeat) < storage.HeartbeatEvery {
+		return
+	}
+	e.lastBeat = time.Now()
+	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+	defer cancel()
+	_ = e.backends.Heartbeat(ctx, e.spec.ID)
 }
 
 // Close releases every sandbox.
@@ -149,7 +163,10 @@ func (r *Registry) add(header string) (*entry, error) {
 		return nil, fmt.Errorf("%w: %d runs are under way", cache.ErrOverloaded, MaxSandboxes)
 	}
 	e := &entry{sandbox: newSandbox(r.backends, spec)}
-	e.idle = time.AfterFunc(idleLimit, func() { r.evict(e, false) })
+	e.idle = time.AfterFunc(idleLimit, func() {
+		r.evict(e, false)
+		r.backends.SweepLeftovers(context.Background())
+	})
 	e.opened = sync.OnceValue(func() error {
 		e.idle.Stop() // The warm-up may take longer than idleLimit.
 		defer e.idle.Reset(idleLimit)

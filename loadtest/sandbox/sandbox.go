@@ -64,7 +64,7 @@ func (s *sandbox) joinFleet(ctx context.Context) {
 	s.watch.RedisFailed(err)
 }
 
-func (s *sandbox) name() string { return s.backends.Name() + ":run:" + s.spec.ID }
+func (s *sandbox) name() string { return s.backends.RunName(s.spec.ID) }
 
 func (s *sandbox) scope() catalog.Scope { return s.backends.Catalog.Private(s.spec.ID) }
 
@@ -114,7 +114,11 @@ func (s *sandbox) useSettings(settings run.Settings) error {
 	if err := caches.CheckFor(settings, s.spec.Strategy); err != nil {
 		return err
 	}
-	next, err := cache.New(s.spec.Strategy, s.config(settings))
+	open := caches.New
+	if s.current.Load() != nil { // Redis was checked for the first, and may be frozen by now.
+		open = cache.New
+	}
+	next, err := open(s.spec.Strategy, s.config(settings))
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -80,7 +81,16 @@ func TestOriginLoadsAgreeWithPostgres(t *testing.T) {
 	testbed.Equal(t, "every arm loaded every key", counted >= 9, true)
 }
 
-func TestCtrlCKeepsWhatWasMeasured(t *testing.T) {
+func TestCtrlCKeepsWhatWasMeasured(t *testing.T) { keepsWhatWasMeasured(t, syscall.SIGINT) }
+
+func TestAHangUpKeepsWhatWasMeasured(t *testing.T) {
+	if signal.Ignored(syscall.SIGHUP) {
+		t.Skip("the tests run under nohup, which the attack would inherit")
+	}
+	keepsWhatWasMeasured(t, syscall.SIGHUP)
+}
+
+func keepsWhatWasMeasured(t *testing.T, stop syscall.Signal) {
 	t.Parallel()
 	dir := t.TempDir()
 	p := start(t, command(t, stampede(t), "attack", "memory", "--instances", "2", "--rate", "1000", "--duration", "2m", "--out", dir))
@@ -88,7 +98,7 @@ func TestCtrlCKeepsWhatWasMeasured(t *testing.T) {
 		_, err := os.Stat(filepath.Join(dir, "memory.bin"))
 		return err == nil
 	})
-	testbed.Must(t, p.signal(syscall.SIGINT))
+	testbed.Must(t, p.signal(stop))
 	p.exits(130)
 	testbed.Contains(t, p.output(), "what was measured is saved")
 	testbed.Contains(t, readFile(t, dir, "report.html"), "interrupted")

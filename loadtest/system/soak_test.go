@@ -57,7 +57,7 @@ func longAttack(t *testing.T, count int, args ...string) *run.Run {
 	instances := serve(t, lab.Real(t), count)
 	parent, err := filepath.Abs(filepath.Join(*soakOut, t.Name()))
 	testbed.Must(t, err)
-	out, err := run.NewFolder("", parent)
+	out, err := run.NewFolder(parent)
 	testbed.Must(t, err)
 	args = slices.Concat([]string{"attack"}, args, []string{"--duration", soakDuration.String(), "--out", out})
 	for _, url := range instances.URLs() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/storage/cache/internal/clock"
+	"github.com/stampede/stampede/storage/cache/internal/link"
 	"github.com/stampede/stampede/storage/cache/internal/loads"
 )
 
@@ -40,6 +41,14 @@ type locked[V any] struct {
 
 func newLocked[V any](c *core[V]) strategy[V] {
 	return &locked[V]{newStore(c), newFlights[V](c.tasks)}
+}
+
+// check also tries the script that releases a lock.
+func (l *locked[V]) check(ctx context.Context) error {
+	if err := l.store.check(ctx); err != nil {
+		return err
+	}
+	return link.Explain(unlockScript.Run(ctx, l.client, []string{l.prefix + "check"}, rand.Text()).Err())
 }
 
 func (l *locked[V]) get(ctx context.Context, key string) answer[V] {

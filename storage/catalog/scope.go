@@ -2,11 +2,9 @@ package catalog
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/stampede/stampede/storage/cache"
@@ -25,26 +23,20 @@ func (c *Catalog) Shared() Scope { return Scope{catalog: c} }
 // Private returns the scope of a name that NewScopeName made.
 func (c *Catalog) Private(name string) Scope { return Scope{catalog: c, name: name} }
 
-// NewScopeName returns a new name. Names sort by age, so that those which a
-// crash left behind can be found.
-func NewScopeName() string {
-	return scopePrefix(time.Now()) + strings.ToLower(rand.Text()[:12])
+// Scopes lists the private scopes that have rows.
+func (c *Catalog) Scopes(ctx context.Context) ([]string, error) {
+	return c.column(ctx, `SELECT scope FROM stampede.items WHERE scope <> '' UNION SELECT scope FROM stampede.edits WHERE scope <> ''`)
 }
 
-func scopePrefix(t time.Time) string { return t.UTC().Format("20060102") }
-
-// Drop removes a private scope's rows, and those of scopes that are days old.
-// It takes a few at a time: one large delete would clear every cache that
-// follows the catalogue.
+// Drop removes a private scope's rows. It takes a few at a time: one large
+// delete would clear every cache that follows the catalogue.
 func (s Scope) Drop(ctx context.Context) error {
-	old := scopePrefix(time.Now().AddDate(0, 0, -2))
-	if _, err := s.catalog.column(ctx, `DELETE FROM stampede.edits WHERE scope <> '' AND (scope = $1 OR scope < $2) RETURNING id`, s.name, old); err != nil {
+	if _, err := s.catalog.column(ctx, `DELETE FROM stampede.edits WHERE scope <> '' AND scope = $1 RETURNING id`, s.name); err != nil {
 		return err
 	}
 	for {
 		dropped, err := s.catalog.column(ctx, `DELETE FROM stampede.items WHERE (id, scope) IN (
-			SELECT id, scope FROM stampede.items WHERE scope <> '' AND (scope = $1 OR scope < $2) LIMIT 2000) RETURNING id`,
-			s.name, old)
+			SELECT id, scope FROM stampede.items WHERE scope <> '' AND scope = $1 LIMIT 2000) RETURNING id`, s.name)
 		if err != nil || len(dropped) == 0 {
 			return err
 		}
