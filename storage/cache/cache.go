@@ -73,7 +73,13 @@ func (c *Cache[V]) Get(ctx context.Context, key string) (value V, outcome Outcom
 
 // read is every read that is more than a look at local memory.
 func (c *Cache[V]) read(ctx context.Context, key string) (a answer[V]) {
-	defer func() { c.core.count(key, a) }()
+	defer func() {
+		// GetMany reads in goroutines of its own, where a panic would end the process.
+		if cause := recover(); cause != nil {
+			a = failed[V](fmt.Errorf("the Codec or TTLFor panicked: %v", cause))
+		}
+		c.core.count(key, a)
+	}()
 	if c.core.tasks.Stopped() {
 		return failed[V](ErrClosed)
 	}

@@ -39,6 +39,7 @@ type Changes struct {
 	// Everything means that any key may have changed: there were too many to
 	// list, or the Feed cannot go on from the follower's position.
 	Everything bool
-	// Position is where the next Read goes on. The cache does not look into it.
+	// Position is where the next Read goes on. It must not be empty, and the
+	// cache does not look into it.
 	Position string
 }
