@@ -52,7 +52,9 @@ func newShop(t *testing.T, schema string, maxLag time.Duration) *shop {
 func (s *shop) load(ctx context.Context, db *sql.DB, key string) (price int, err error) {
 	s.loads.Add(1)
 	defer s.inFlight.Add(-1)
-	for now, peak := s.inFlight.Add(1), s.peak.Load(); now > peak && !s.peak.CompareAndSwap(peak, now); peak = s.peak.Load() {
+	now := s.inFlight.Add(1)
+	for peak := s.peak.Load(); now > peak && !s.peak.CompareAndSwap(peak, now); {
+		peak = s.peak.Load()
 	}
 	err = db.QueryRowContext(ctx, `SELECT price FROM products, pg_sleep($2 / 1000.0) WHERE id = $1`, key, s.loadMillis.Load()).Scan(&price)
 	if errors.Is(err, sql.ErrNoRows) {
