@@ -160,7 +160,7 @@ func (r *Runner) finish(interrupted bool, exportErr error) run.Arm {
 	if exportErr != nil {
 		note("The export for Vegeta is incomplete: %v.", exportErr)
 	}
-	// A silence is the strategy's own doing if its database is finite, and may be that of a fault.
+	// A gap in the answers is a stall only if neither a finite database nor a fault could explain it.
 	if silence := r.recorder.LongestSilence; silence > time.Second+3*r.limits.LoadTime && w.DBCapacity == 0 && len(arm.Marks) == 0 {
 		note("The service lagged: it stalled, and no answer came for %.1f s. Latency counts that time.", silence.Seconds())
 		arm.Failures = append(arm.Failures, "the service stalled")

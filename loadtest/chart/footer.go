@@ -71,7 +71,7 @@ func (f *Figure) WithFooter(measured *run.Run, arms ...run.Arm) *Figure {
 	f.height += rowGap / 2
 	f.paragraph(quietText, strings.Join(append(Conditions(arms...), measured.Environment.String()), " · "))
 	for _, failure := range run.FirstFailures(nil, arms) {
-		f.paragraph(alertText, "Not part of the plan: "+failure+".")
+		f.paragraph(alertText, "Unplanned failure: "+failure+".")
 	}
 	f.paragraph(alertText, LagWarning(arms...))
 	if measured.Interrupted {

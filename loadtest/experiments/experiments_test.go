@@ -87,7 +87,8 @@ func TestABrokenStrategyChangesTheVerdict(t *testing.T) {
 	testbed.Equal(t, "claims that differ", strings.Join(differing, " "), "lease-refuses-fill")
 }
 
-// neverRevoke breaks leased: its writes delete the value but leave the lease.
+// neverRevoke breaks leased: its writes delete the value, but hold another key
+// than the one with the fill lease.
 type neverRevoke struct{}
 
 func (neverRevoke) DialHook(next redis.DialHook) redis.DialHook { return next }
@@ -98,12 +99,22 @@ func (neverRevoke) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pro
 
 func (neverRevoke) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, command redis.Cmder) error {
-		if args := command.Args(); command.Name() == "del" && len(args) == 3 {
-			args[2] = args[1]
+		// Of the scripts with two keys, only the hold's sets "wasHeld".
+		if args := command.Args(); command.Name() == "evalsha" && args[2] == 2 {
+			command.SetErr(noScript{}) // The cache then sends the source.
+			return command.Err()
+		} else if command.Name() == "eval" && strings.Contains(args[1].(string), "wasHeld") {
+			args[4] = args[3].(string) + ":elsewhere"
 		}
 		return next(ctx, command)
 	}
 }
+
+// noScript is Redis's answer to a hash that it does not know.
+type noScript struct{}
+
+func (noScript) Error() string { return "NOSCRIPT" }
+func (noScript) RedisError()   {}
 
 func TestUnknownExperimentNamesTheValidOnes(t *testing.T) {
 	_, err := experiments.Select("stampedes")

@@ -21,7 +21,7 @@ var (
 )
 
 // bareOK is a 200 with no cache header. It is a hit if the endpoint turns out to
-// mark its misses with 201, and otherwise says nothing.
+// mark its misses with 201 or 202, and otherwise says nothing.
 const bareOK run.Outcome = "bare"
 
 // classify returns how a request ended and, for an error, its cause. labelled is what its

@@ -21,7 +21,7 @@ func notes(measured *run.Run) []string {
 		all = append(all, warning)
 	}
 	for _, failure := range run.FirstFailures(measured.Failures, measured.Arms) {
-		all = append(all, "Not part of the plan: "+failure+".")
+		all = append(all, "Unplanned failure: "+failure+".")
 	}
 	all = append(all, chart.PerArm(measured.Arms, func(arm run.Arm) []string { return arm.Notes })...)
 	for _, arm := range measured.Arms {

@@ -83,7 +83,7 @@ func (v verdict) Scorecard(titled bool) *chart.Figure {
 		shown = append(shown, ranking.OutdatedReads)
 	}
 	card := chart.Scorecard{Lead: "Shorter bars are better. A blocked read had to wait for the database. " +
-		"Columns count from the left, and small differences are ties: orange marks where a strategy fell behind."}
+		"Columns are compared from left to right. The first difference beyond the noise decides, and is marked in orange."}
 	if titled {
 		card.Title = v.Answer
 	}

@@ -25,7 +25,8 @@ import (
 // cut links, paused or dead instances, and a Redis that restarts or fails over.
 // It assumes that the instances' monotonic clocks and Redis's clock advance within
 // 5% of each other, and that after a failover every instance leaves the old master
-// within half a lease. A write that returns [ErrUnconfirmed] is the exception.
+// within half a lease. It does not cover a write that returns [ErrUnconfirmed] or
+// that the cache never hears of. docs/strategies.md lists the limits.
 //
 // The cost is a slower write: a few round trips, or up to Options.ReadLease when
 // an instance has just died or Redis has just started.
@@ -96,14 +97,14 @@ func (c *coherent[V]) peek(key string, now clock.Instant) *entry[V] {
 	if now >= c.log.TrustedUntil() {
 		return nil
 	}
-	held := c.memory.get(key)
-	if held == nil || now >= clock.Instant(held.plainUntil.Load()) {
+	cached := c.memory.get(key)
+	if cached == nil || now >= clock.Instant(cached.plainUntil.Load()) {
 		return nil
 	}
-	if held.checkedAt.Load() != c.log.TagVersion() && !c.checkTags(held) {
+	if cached.checkedAt.Load() != c.log.TagVersion() && !c.checkTags(cached) {
 		return nil
 	}
-	return &held.entry
+	return &cached.entry
 }
 
 // get answers a read that peek could not. Each turn of its loop judges the best
@@ -116,35 +117,35 @@ func (c *coherent[V]) get(ctx context.Context, key string) answer[V] {
 			return c.withoutLog(ctx, key, err)
 		}
 	}
-	arrived, held, outcome := c.arrival(now), c.memory.get(key), Hit
+	arrived, cached, outcome := c.arrival(now), c.memory.get(key), Hit
 	for clock.Now() < now+c.Timeout {
 		var stale *localCopy[V]
-		if held != nil && c.stands(held, arrived) {
-			heard := c.feedVouchesFor(held.loadedAt, arrived)
-			if heard && (now < held.freshUntil || outcome != Hit) {
-				if outcome == Hit && c.refreshIfDue(ctx, key, held, now) {
+		if cached != nil && c.tagsValid(cached, arrived) {
+			withinMaxLag := c.feedVouchesFor(cached.loadedAt, arrived)
+			if withinMaxLag && (now < cached.freshUntil || outcome != Hit) {
+				if outcome == Hit && c.refreshIfDue(ctx, key, cached, now) {
 					outcome = Early
 				}
-				return held.as(outcome)
+				return cached.as(outcome)
 			}
-			if arrived.feedCurrent && c.relay != nil && held.mayBeStale() {
+			if arrived.feedCurrent && c.relay != nil && cached.mayBeStale() {
 				// The feed has reported no change to it, so nobody need wait for the refresh.
-				c.refreshIfDue(ctx, key, held, now)
-				return held.as(Stale)
+				c.refreshIfDue(ctx, key, cached, now)
+				return cached.as(Stale)
 			}
-			if c.coversErrors(&held.entry, now-held.freshUntil) {
-				stale = held
+			if c.coversErrors(&cached.entry, now-cached.freshUntil) {
+				stale = cached
 			}
 		}
 
-		a, loaded := c.awaitFetch(ctx, key, held, stale, now)
+		a, loaded := c.awaitFetch(ctx, key, cached, stale, now)
 		if errors.Is(a.err, errBackingOff) { // That fetch was for readers with a copy to fall back on.
 			continue
 		}
 		if a.err != nil || a.outcome == Stale || loaded {
 			return a
 		}
-		held, outcome = a.copy, a.outcome
+		cached, outcome = a.copy, a.outcome
 	}
 	return failed[V](ErrWaitTimeout)
 }
@@ -157,7 +158,7 @@ func (c *coherent[V]) withoutLog(ctx context.Context, key string, cause error) a
 	return c.loadAfterArrival(ctx, key).from(Bypass)
 }
 
-func (c *coherent[V]) lease() (held, feedCurrent bool) {
+func (c *coherent[V]) lease() (leased, feedCurrent bool) {
 	now := clock.Now()
 	return c.log.Leased(now), c.relay != nil && c.log.FeedCurrent(now)
 }

@@ -28,18 +28,18 @@ func (c *coherent[V]) awaitFetch(ctx context.Context, key string, old, stale *lo
 	return a, a.outcome == Miss || a.outcome == Bypass
 }
 
-// refreshIfDue replaces held in the background, unless it is too early or a
+// refreshIfDue replaces the copy in the background, unless it is too early or a
 // refresh has just failed. It reports whether this call set one off.
-func (c *coherent[V]) refreshIfDue(ctx context.Context, key string, held *localCopy[V], now clock.Instant) bool {
-	if now < clock.Instant(held.plainUntil.Load()) {
+func (c *coherent[V]) refreshIfDue(ctx context.Context, key string, cached *localCopy[V], now clock.Instant) bool {
+	if now < clock.Instant(cached.plainUntil.Load()) {
 		return false
 	}
 	// While the refresh runs, other reads are plain hits again.
-	held.plainUntil.Store(int64(min(now+retryPause, held.freshUntil)))
-	if now < clock.Instant(held.retryAt.Load()) {
+	cached.plainUntil.Store(int64(min(now+retryPause, cached.freshUntil)))
+	if now < clock.Instant(cached.retryAt.Load()) {
 		return false
 	}
-	_, began := c.memory.flights.start(ctx, key, c.fetcher(key, held, true))
+	_, began := c.memory.flights.start(ctx, key, c.fetcher(key, cached, true))
 	return began
 }
 
@@ -50,7 +50,7 @@ func (c *coherent[V]) fetcher(key string, old *localCopy[V], optional bool) fetc
 		began := c.arrival(clock.Now())
 		r := request[V]{key: key, fetch: f}
 		r.accepts = func(e *entry[V]) bool {
-			return c.entryStands(key, e, began) && (old == nil || c.feedVouchesFor(c.loadedAt(e), began))
+			return c.entryTagsValid(key, e, began) && (old == nil || c.feedVouchesFor(c.loadedAt(e), began))
 		}
 		if old == nil {
 			// An expired value in Redis gives this instance something to fall back on.
@@ -86,9 +86,9 @@ func (c *coherent[V]) fetcher(key string, old *localCopy[V], optional bool) fetc
 
 func (c *coherent[V]) newItem(key string, e *entry[V]) *local.Item[localCopy[V]] {
 	item := c.memory.newItem(key, e, e.remaining())
-	held := &item.Value
-	held.tags, held.loadedAt = c.tagsOf(key, e), c.loadedAt(e)
-	held.plainUntil.Store(int64(held.freshUntil - refreshLead(e)))
+	cached := &item.Value
+	cached.tags, cached.loadedAt = c.tagsOf(key, e), c.loadedAt(e)
+	cached.plainUntil.Store(int64(cached.freshUntil - refreshLead(e)))
 	return item
 }
 

@@ -60,7 +60,7 @@ func (r *relay[V]) run(ctx context.Context) {
 // serve polls the feed for as long as this instance is the elected one.
 func (r *relay[V]) serve(ctx context.Context) error {
 	var done writelog.Progress
-	var heard hearing
+	var heard ackTracker
 	for {
 		began := clock.Now()
 		from, elected, err := r.log.Relay(ctx, done, r.MaxLag/4)
@@ -119,9 +119,9 @@ func (r *relay[V]) pass(ctx context.Context, from writelog.Progress, heard strin
 	return done, receipt, err
 }
 
-// hearing tracks how much of the feed every instance has heard of, without
+// ackTracker tracks how much of the feed every instance has heard of, without
 // making the relay wait for a slow one.
-type hearing struct {
+type ackTracker struct {
 	position string
 	head     writelog.Position // the place in the log that covers position
 
@@ -131,11 +131,11 @@ type hearing struct {
 
 // wantsReceipt reports whether the log has changes, perhaps from another
 // instance's pass, that are not known to have been heard.
-func (h *hearing) wantsReceipt(from writelog.Progress) bool {
+func (h *ackTracker) wantsReceipt(from writelog.Progress) bool {
 	return h.awaited == nil && !h.head.Covers(from.Head)
 }
 
-func (h *hearing) advance(log *writelog.Log, done writelog.Progress, receipt *writelog.Receipt) {
+func (h *ackTracker) advance(log *writelog.Log, done writelog.Progress, receipt *writelog.Receipt) {
 	if h.awaited == nil && receipt != nil {
 		h.awaited, h.awaitedPosition = receipt, done.FeedPosition
 	}

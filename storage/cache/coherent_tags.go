@@ -52,25 +52,25 @@ func (c *coherent[V]) arrival(now clock.Instant) arrival {
 	return arrival{at: now, position: c.log.Position(), feedCurrent: feedCurrent}
 }
 
-// stands reports whether no tag has made held outdated for this reader. A tag
+// tagsValid reports whether no tag has made a copy outdated for this reader. A tag
 // that was invalidated after the reader arrived need not count. If it did, a tag
 // that changes faster than its values load would starve their readers.
-func (c *coherent[V]) stands(held *localCopy[V], reader arrival) bool {
-	return held.stamp.Covers(reader.position) || c.checkTags(held)
+func (c *coherent[V]) tagsValid(cached *localCopy[V], reader arrival) bool {
+	return cached.stamp.Covers(reader.position) || c.checkTags(cached)
 }
 
-// entryStands is stands for an entry that is not in local memory yet.
-func (c *coherent[V]) entryStands(key string, e *entry[V], reader arrival) bool {
+// entryTagsValid makes the same check for an entry that is not in local memory yet.
+func (c *coherent[V]) entryTagsValid(key string, e *entry[V], reader arrival) bool {
 	return e.stamp.Covers(reader.position) || !c.log.Outdated(e.stamp.Position, c.tagsOf(key, e))
 }
 
-// checkTags reports whether no tag of held has been invalidated since its load
+// checkTags reports whether no tag of the copy has been invalidated since its load
 // began. It remembers a yes, so that hits need not ask again until some tag changes.
-func (c *coherent[V]) checkTags(held *localCopy[V]) bool {
+func (c *coherent[V]) checkTags(cached *localCopy[V]) bool {
 	version := c.log.TagVersion()
-	if c.log.Outdated(held.stamp.Position, held.tags) {
+	if c.log.Outdated(cached.stamp.Position, cached.tags) {
 		return false
 	}
-	held.checkedAt.Store(version)
+	cached.checkedAt.Store(version)
 	return true
 }

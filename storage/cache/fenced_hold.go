@@ -49,7 +49,8 @@ func (w *heldWrite[V]) secure(ctx context.Context) error {
 	}
 }
 
-// set renews or releases the hold, and announces the write unless that still stands.
+// set renews or releases the hold. It also announces the write, unless that has
+// been done and the hold has not been lost since.
 func (w *heldWrite[V]) set(ctx context.Context, ttl time.Duration) (unbroken bool, err error) {
 	if unbroken, err = w.hold.Set(ctx, ttl); err != nil || (unbroken && w.announced) {
 		return unbroken, err
@@ -105,14 +106,14 @@ func (w *heldWrite[V]) linger(err error) time.Duration {
 // so the write commits, and its keys are left to be repaired.
 func (w *heldWrite[V]) commitUnheld(ctx context.Context, commit commitFunc, cause error) error {
 	followUp := func(commitErr error) {
-		w.owe(w.keys)
+		w.markDirty(w.keys)
 		w.tasks.Start(ctx, func(ctx context.Context) {
 			_, _ = w.hold.Set(ctx, w.linger(commitErr)) // If this fails too, any hold runs out.
 		})
 	}
 	abandoned, err := w.commit(ctx, commit, followUp)
 	if abandoned {
-		w.owe(w.keys)
+		w.markDirty(w.keys)
 	} else {
 		followUp(err)
 	}

@@ -60,12 +60,12 @@ func (h hybrid[V]) get(ctx context.Context, key string) answer[V] {
 // who saw the same version share a load: it began after that version was made,
 // and no write had removed the version when they arrived.
 func (h hybrid[V]) getUnder(ctx context.Context, version fence.Lease, key string) answer[V] {
-	if held := h.current(key, version); held != nil {
-		return held.as(Hit)
+	if cached := h.current(key, version); cached != nil {
+		return cached.as(Hit)
 	}
 	return h.local.flights.do(ctx, string(version)+key, func(ctx context.Context, f *fetch[V]) answer[V] {
-		if held := h.current(key, version); held != nil { // The previous load has just ended.
-			return held.as(Hit)
+		if cached := h.current(key, version); cached != nil { // The previous load has just ended.
+			return cached.as(Hit)
 		}
 		a := h.load(ctx, key)
 		if a.cacheable() {
@@ -82,8 +82,8 @@ func (h hybrid[V]) getUnder(ctx context.Context, version fence.Lease, key string
 }
 
 func (h hybrid[V]) current(key string, version fence.Lease) *localCopy[V] {
-	if held := h.local.get(key); held != nil && held.version == version && clock.Now() < held.freshUntil {
-		return held
+	if cached := h.local.get(key); cached != nil && cached.version == version && clock.Now() < cached.freshUntil {
+		return cached
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func (c *Cache[V]) InvalidateMany(ctx context.Context, keys []string) (err error
 	for some := range slices.Chunk(keys, maxInvalidation) {
 		some = slices.Clone(some) // A request that has timed out may still be sent.
 		if err != nil {
-			c.core.owe(some)
+			c.core.markDirty(some)
 		} else {
 			err = c.core.confirm(ctx, some, func(ctx context.Context) error { return c.strategy.invalidate(ctx, some) })
 		}

@@ -40,16 +40,16 @@ func newMemory[V any](c *core[V]) strategy[V] {
 }
 
 func (m *memory[V]) peek(key string, now clock.Instant) *entry[V] {
-	if held := m.localMemory.get(key); held != nil && now < clock.Instant(held.plainUntil.Load()) {
-		return &held.entry
+	if cached := m.localMemory.get(key); cached != nil && now < clock.Instant(cached.plainUntil.Load()) {
+		return &cached.entry
 	}
 	return nil
 }
 
 func (m *memory[V]) get(ctx context.Context, key string) answer[V] {
 	return m.flights.do(ctx, key, func(ctx context.Context, f *fetch[V]) answer[V] {
-		if held := m.peek(key, clock.Now()); held != nil { // The previous fetch has just ended.
-			return held.as(Hit)
+		if cached := m.peek(key, clock.Now()); cached != nil { // The previous fetch has just ended.
+			return cached.as(Hit)
 		}
 		a := m.below.get(ctx, key)
 		if a.cacheable() {

@@ -114,14 +114,14 @@ func (c *core[V]) confirm(ctx context.Context, keys []string, update func(contex
 	defer cancel()
 	// The filter comes first, or a reader could cache "absent" after the invalidation.
 	if err := errors.Join(c.Bloom.add(ctx, keys), update(ctx)); err != nil {
-		c.owe(keys)
+		c.markDirty(keys)
 		return unconfirmed(err)
 	}
 	return nil
 }
 
-// owe leaves keys to be repaired. Until then this instance reads them from the origin.
-func (c *core[V]) owe(keys []string) {
+// markDirty leaves keys to be repaired. Until then this instance reads them from the origin.
+func (c *core[V]) markDirty(keys []string) {
 	c.dirty.add(keys)
 	c.local.forgetEach(keys)
 }
