@@ -18,6 +18,9 @@ var hybridThroughput = Experiment{
 	Takes:    65 * time.Second, TakesQuick: 30 * time.Second,
 
 	measure: func(ctx context.Context, t *trial) error {
+		// A thousand clients queue for the decoder on purpose. That takes about a second,
+		// which the usual timeout would mistake for an outage of Redis.
+		t.redisTimeout = 10 * time.Second
 		instance, err := t.fleet(ctx, 1, "")
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stampede/stampede/loadtest/attack"
@@ -58,6 +59,8 @@ type trial struct {
 	run      *run.Run
 	watch    caches.Watch // over the rigs
 	cleanUps []func()
+	// redisTimeout, if set, is the instances' timeout for a real Redis whose URL has none.
+	redisTimeout time.Duration
 }
 
 func (t *trial) atEnd(cleanUp func()) { t.cleanUps = append(t.cleanUps, cleanUp) }
@@ -74,6 +77,9 @@ func (t *trial) seconds(full, quick float64) time.Duration {
 func (t *trial) fleet(ctx context.Context, instances int, gutter string) (fleet.Fleet, error) {
 	addresses := t.Backends.Addresses
 	addresses.Gutter = gutter
+	if server, options, _ := strings.Cut(addresses.Redis, "?"); server != "" && t.redisTimeout > 0 && !strings.Contains(options, "read_timeout") {
+		addresses.Redis = server + "?read_timeout=" + t.redisTimeout.String() + "&" + options
+	}
 	started, err := fleet.Start(ctx, t.Binary, addresses, instances)
 	if err != nil {
 		return nil, err

@@ -79,10 +79,17 @@ func (s *shard) DialHook(next redis.DialHook) redis.DialHook {
 	}
 }
 
-// ProcessHook completes redis.Hook. The caches send their reads in pipelines.
-func (*shard) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+// ProcessHook counts the GETs that an experiment sends itself.
+func (s *shard) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		if cmd.Name() == "get" {
+			s.reads.Add(1)
+		}
+		return next(ctx, cmd)
+	}
+}
 
-// ProcessPipelineHook counts the reads of values.
+// ProcessPipelineHook counts the caches' reads of values.
 func (s *shard) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
 		if cmds[0].Name() == "hget" {
