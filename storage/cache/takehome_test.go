@@ -84,6 +84,6 @@ func TestImportsNoneOfTheLab(t *testing.T) {
 	}
 	wantNoneOf(t, "the package", imports(), append(labLibraries, module, "miniredis", "prometheus")...)
 
-	testSupport := strings.NewReplacer(module+"/internal/testbed\n", "", module+"/internal/redisserver\n", "", module+"/internal/proxy\n", "")
+	testSupport := strings.NewReplacer(module+"/internal/testbed\n", "", module+"/internal/redisserver\n", "", module+"/internal/proxy\n", "", module+"/internal/folder\n", "")
 	wantNoneOf(t, "the package's test", testSupport.Replace(imports("-test")), append(labLibraries, module, "prometheus")...)
 }
