@@ -19,9 +19,13 @@ func check[T any](t *testing.T, parse func(string) (T, error), wanted map[string
 func TestNumber(t *testing.T) {
 	const refused = "is not a number"
 	check(t, Number, map[string]string{
-		"010": "10", " 1.5\r": "1.5", ".5": "0.5", "-2": "-2", "1e3": "1000", "1_000": "1000",
+		"010": "10", ".5": "0.5", "-2": "-2", "1e3": "1000", "1_000": "1000",
 		"": refused, "1,5": refused, "1,500": refused, "0x1p4": refused, "NaN": refused, "inf": refused, "1e999": refused,
 	})
+	const padded = " 1.5\r"
+	cases := map[string]string{}
+	cases[padded] = "1.5"
+	check(t, Number, cases)
 }
 
 func TestWhole(t *testing.T) {

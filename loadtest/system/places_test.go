@@ -73,10 +73,10 @@ func TestAStrategyThatRedisCannotSupportIsRefused(t *testing.T) {
 	url := serve(t, storage.Addresses{Redis: redis}, 1, "--load-time", "0")[0].URL
 	testbed.Expect(t, http.StatusCreated, "GET", url+"/simple", "")
 	for _, method := range []string{"GET", "PUT", "DELETE"} {
-		testbed.Contains(t, fmt.Sprintf("%s", testbed.Expect(t, http.StatusServiceUnavailable, method, url+"/leased/1", newPrice).Body), cause)
+		testbed.Contains(t, testbed.Expect(t, http.StatusServiceUnavailable, method, url+"/leased/1", newPrice).Body, cause)
 	}
 	page := testbed.Expect(t, http.StatusServiceUnavailable, "POST", url+"/live/runs?right=coherent", "")
-	testbed.Contains(t, fmt.Sprintf("%s", page.Body), cause)
+	testbed.Contains(t, page.Body, cause)
 
 	refuses(t, cause, "attack", "--redis", redis)
 	refuses(t, cause, "attack", "swr", "--target", url)

@@ -193,7 +193,10 @@ func (r *relay[V]) watchStart(ctx context.Context) {
 	defer close(r.started)
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
-	for began := clock.Now(); r.log.CatchUp(ctx) == nil && !r.log.FeedCurrent(clock.Now()) && clock.Sleep(ctx, clock.PollPause(began)); {
+	for began := clock.Now(); r.log.CatchUp(ctx) == nil && !r.log.FeedCurrent(clock.Now()); {
+		if !clock.Sleep(ctx, clock.PollPause(began)) {
+			return
+		}
 	}
 }
 

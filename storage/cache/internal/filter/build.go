@@ -78,9 +78,9 @@ func (f *Filter) collect(ctx context.Context, list func(context.Context) ([]stri
 		}
 	}
 	pending := f.link.Client().ZScan(ctx, f.keys[1], 0, "*,*", 1000).Iterator()
-	for pending.Next(ctx) {
+	for member := range pending.Vals(ctx) {
 		var h hash
-		if _, err := fmt.Sscanf(pending.Val(), hashFormat, &h.first, &h.second); err == nil { // Every other value is a score.
+		if _, err := fmt.Sscanf(member, hashFormat, &h.first, &h.second); err == nil { // Every other value is a score.
 			set(h)
 		}
 	}
