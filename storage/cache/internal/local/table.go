@@ -85,6 +85,7 @@ func (t *table) lookUp(key string, slot *atomic.Pointer[header], sampled bool) *
 	case !found:
 	case item.reads.Load() < hotReads:
 		item.reads.Add(1)
+	case slot.Load() == item: // Writing the slot again would take its line from the other cores.
 	case sampled || slot.Load() == nil: // Two keys do not fight over a slot at every read.
 		slot.Store(item)
 		if item.dropped.Load() { // It left just now, and that removal may have missed this shortcut.
