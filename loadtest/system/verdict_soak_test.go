@@ -38,9 +38,10 @@ func TestSoakCollapse(t *testing.T) {
 }
 
 // The seeds take turns, because the last criteria are latencies. TTL and load time are a
-// third of the defaults, so that 8 s holds as many expiries as 24 s would.
+// third of the defaults, so that 8 s holds as many expiries as 24 s would. At a higher rate
+// the cold start of thirteen arms makes the generator lag on two cores, and nothing is ranked.
 func TestSoakSeedsAgreeOnTheBest(t *testing.T) {
-	common := append(strings.Fields("attack all --instances 2 --rate 150 --duration 8s --ttl 1s --load-time 170ms"), backendFlags(lab.Real(t))...)
+	common := append(strings.Fields("attack all --instances 2 --rate 60 --duration 8s --ttl 1s --load-time 170ms"), backendFlags(lab.Real(t))...)
 	for name, workload := range map[string]string{
 		"one hot key":          "",
 		"a few keys, written":  "--keys 10 --writes 2%",

@@ -92,7 +92,7 @@ func benchmarkOperations(b *testing.B, strategy cache.Strategy, value *product, 
 
 // startPair returns one of two instances on a new Redis. The other is idle, but
 // Coherent's writes must hear from it.
-func startPair(b *testing.B, strategy cache.Strategy, value *product) *cache.Cache[*product] {
+func startPair(b *testing.B, strategy cache.Strategy, value *product, changes ...func(*cache.Config[*product])) *cache.Cache[*product] {
 	config := cache.Config[*product]{
 		Name: "bench", TTL: never, Options: cache.Options{LocalTTL: never},
 		Weigh: func(p *product) int { return len(p.Parts) * partSize },
@@ -100,6 +100,9 @@ func startPair(b *testing.B, strategy cache.Strategy, value *product) *cache.Cac
 			Load: func(context.Context, string) (*product, error) { return value, nil },
 			Save: func(_ context.Context, _ string, p *product) (*product, error) { return p, nil },
 		},
+	}
+	for _, change := range changes {
+		change(&config)
 	}
 	server := testbed.Redis(b)
 	start := func() *cache.Cache[*product] {
