@@ -11,6 +11,7 @@ import (
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/internal/testbed/lab"
+	"github.com/stampede/stampede/loadtest/experiments"
 	"github.com/stampede/stampede/loadtest/ranking"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
@@ -50,7 +51,12 @@ func TestSoakSeedsAgreeOnTheBest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var agreed []string
 			for seed := range *verdictSeeds {
-				measured, _ := saved(t, slices.Concat(common, strings.Fields(workload), []string{"--seed", fmt.Sprint(seed + 1)})...)
+				words := slices.Concat(common, strings.Fields(workload), []string{"--seed", fmt.Sprint(seed + 1)})
+				measured, _ := saved(t, words...)
+				if experiments.Lagged(measured) { // As in reproduce, such a run is measured once more.
+					t.Logf("seed %d: the generator lagged", seed+1)
+					measured, _ = saved(t, words...)
+				}
 				verdict := ranking.Of(measured)
 				if t.Logf("seed %d: %s", seed+1, verdict.Answer); seed == 0 {
 					agreed = verdict.Best
