@@ -21,8 +21,10 @@ const (
 // no atomic instruction. One would add a seventh to the time of a hit.
 type Counter struct {
 	own [stripes]struct {
+		// Each count has a line of the CPU's cache to itself. The padding comes
+		// first because every processor reads the Counter's first byte, to check for nil.
+		_     [120]byte
 		count uint64
-		_     [56]byte // Each stripe has a line of the CPU's cache to itself.
 	}
 	// shared is for the processors beyond those.
 	shared [stripes]atomic.Uint64
