@@ -1,7 +1,9 @@
 package tally
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,13 +18,39 @@ const (
 // Hot finds the most frequent keys of the last minute or two, in fixed memory,
 // by the algorithm of Misra and Gries. A count is too low by at most 1% of all samples.
 type Hot struct {
+	// Processors that shared one table would pass it between their caches at every sample.
+	stripes [8]hotStripe
+}
+
+type hotStripe struct {
+	_                 [128]byte
 	mu                sync.Mutex
 	current, previous map[string]int64
 	windowEnds        clock.Instant
 }
 
-// Add records one sample. It drops the sample rather than wait for another goroutine.
+// Add records one sample.
 func (h *Hot) Add(key string, now clock.Instant) {
+	processor := procPin()
+	procUnpin()
+	h.stripes[processor%len(h.stripes)].add(key, now)
+}
+
+// Samples returns the counts of the most frequent candidates.
+func (h *Hot) Samples(now clock.Instant) map[string]int64 {
+	counts := map[string]int64{}
+	for i := range h.stripes {
+		h.stripes[i].addTo(counts, now)
+	}
+	keys := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
+	for _, rare := range keys[min(len(keys), candidates):] {
+		delete(counts, rare)
+	}
+	return counts
+}
+
+// add drops the sample rather than wait for another goroutine.
+func (h *hotStripe) add(key string, now clock.Instant) {
 	if !h.mu.TryLock() {
 		return
 	}
@@ -41,20 +69,19 @@ func (h *Hot) Add(key string, now clock.Instant) {
 	}
 }
 
-// Samples returns the count of each candidate.
-func (h *Hot) Samples(now clock.Instant) map[string]int64 {
+func (h *hotStripe) addTo(counts map[string]int64, now clock.Instant) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.turn(now)
-	counts := maps.Clone(h.current)
-	for key, count := range h.previous {
-		counts[key] += count
+	for _, samples := range []map[string]int64{h.current, h.previous} {
+		for key, count := range samples {
+			counts[key] += count
+		}
 	}
-	return counts
 }
 
 // turn begins a new window if the current one is over.
-func (h *Hot) turn(now clock.Instant) {
+func (h *hotStripe) turn(now clock.Instant) {
 	if now < h.windowEnds {
 		return
 	}
