@@ -53,7 +53,7 @@ func (c *Cache[V]) Get(ctx context.Context, key string) (value V, outcome Outcom
 		now := clock.Now()
 		if e := c.memory.peek(key, now); e != nil {
 			if tally.Sampled(c.core.counts.hits.Add(1)) {
-				c.core.sample(key, now)
+				c.core.counts.hot.Add(key, now)
 			}
 			if e.absent {
 				return value, Hit, ErrNotFound

@@ -54,7 +54,7 @@ func (c *Cache[V]) peekMany(keys []string, values map[string]V) (missing []strin
 	ticket := c.core.counts.hits.Add(uint64(len(keys) - len(missing)))
 	for i, key := range keys {
 		if tally.Sampled(ticket-uint64(i)) && i < len(keys)-len(missing) {
-			c.core.sample(key, now)
+			c.core.counts.hot.Add(key, now)
 		}
 	}
 	return missing

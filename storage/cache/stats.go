@@ -104,16 +104,7 @@ func (c *core[V]) count(key string, a answer[V]) {
 		c.counts.others[a.outcome].Add(1)
 	}
 	if tally.Sampled(rand.Uint64()) {
-		c.sample(key, clock.Now())
-	}
-}
-
-// sample shows one read in many to the list of hot keys, and to the eviction
-// policy, which does not see reads that take a shortcut.
-func (c *core[V]) sample(key string, now clock.Instant) {
-	c.counts.hot.Add(key, now)
-	if c.local != nil {
-		c.local.copies.Sample(key)
+		c.counts.hot.Add(key, clock.Now())
 	}
 }
 

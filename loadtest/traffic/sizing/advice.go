@@ -108,7 +108,7 @@ func (m model) chooseTTL(r *Result) (point TTLPoint, reasons []string) {
 
 // adviseMemory finds the smallest round size that has the wanted hit ratio.
 func (m model) adviseMemory(r *Result, ttl time.Duration, wanted float64) *Advice {
-	const budget = otterBudget / 10
+	const budget = localBudget / 10
 	ratios := map[int]float64{}
 	hitRatio := func(entries int) float64 {
 		if _, known := ratios[entries]; !known {

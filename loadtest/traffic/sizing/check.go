@@ -13,7 +13,7 @@ const (
 	// shortestCheckTTL keeps a scaled TTL well above the jitter of real requests.
 	shortestCheckTTL = 200 * time.Millisecond
 	// itemBytes is what a small item of the catalogue counts for in local memory.
-	itemBytes = 520
+	itemBytes = 565
 )
 
 // Check is the replay that tests the advice on a real cache. It plays the log

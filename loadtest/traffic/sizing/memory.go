@@ -1,18 +1,18 @@
 package sizing
 
 import (
+	"math/rand/v2"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/stampede/stampede/loadtest/traffic/trace"
+	"github.com/stampede/stampede/storage/cache/eviction"
 )
 
-// otterBudget is about how many requests go through otter for a whole sweep.
-// Otter takes twenty times as long over one as the LRU does.
-const otterBudget = 4_000_000
+// localBudget is about how many requests go through our own policy for a whole sweep.
+// It takes several times as long over one as the LRU does.
+const localBudget = 12_000_000
 
-// atSize runs a cache of one size with no TTL. Otter gets up to budget requests.
+// atSize runs a cache of one size with no TTL. Our own policy gets up to budget requests.
 func (m model) atSize(entries int, budget int64) SizePoint {
 	lruRatio, ratio, sampled := m.bounded(entries, forever, budget)
 	return SizePoint{Entries: entries, LRUHitRatio: lruRatio, HitRatio: ratio, Sampled: sampled}
@@ -32,7 +32,7 @@ func (m model) bounded(entries int, ttl time.Duration, budget int64) (lruRatio, 
 	}
 
 	sample := newSample(m.log.Len(), entries, budget)
-	local, sampledLRU := m.expiring(newLocal(sample.entries), ttl), m.expiring(newLRU(sample.entries, m.log.Keys()), ttl)
+	local, sampledLRU := m.expiring(newLocal(sample.entries, m.log.Keys()), ttl), m.expiring(newLRU(sample.entries, m.log.Keys()), ttl)
 	for request := range m.log.Requests(m.ctx) {
 		whole.serve(request)
 		if sample.takes(request) {
@@ -80,29 +80,35 @@ func (c *expiring) serve(request trace.Request) {
 	}
 }
 
-// local is otter as the cache package sets it up: bounded by weight, with no
-// expiry of its own. Otter draws a seed, so its hits vary a little between runs.
+// local runs the eviction policy of the cache package, with values of equal weight.
 type local struct {
-	*otter.Cache[trace.Key, struct{}]
+	policy *eviction.Policy[trace.Key]
+	held   []*eviction.Entry[trace.Key] // by key
 }
 
-func newLocal(entries int) local {
-	const weight = 1024
-	return local{otter.Must(&otter.Options[trace.Key, struct{}]{
-		MaximumWeight: uint64(entries) * weight,
-		Weigher:       func(trace.Key, struct{}) uint32 { return weight },
-		Executor:      func(task func()) { task() },
-	})}
+func newLocal(entries, keys int) local {
+	held := make([]*eviction.Entry[trace.Key], keys)
+	return local{eviction.New(int64(entries)*entryWeight, func(e *eviction.Entry[trace.Key]) { held[e.Key] = nil }), held}
 }
+
+// entryWeight is large enough for a share of the smallest cache not to be rounded away.
+const entryWeight = 100
 
 func (c local) read(key trace.Key) (hit bool) {
-	if _, hit = c.GetIfPresent(key); !hit {
-		c.Set(key, struct{}{})
+	if e := c.held[key]; e != nil {
+		e.Read()
+		return true
 	}
-	return hit
+	// The hash has no seed, so that a log always gives the same figures.
+	c.held[key] = &eviction.Entry[trace.Key]{Key: key, Weight: entryWeight, Hash: uint32(rand.NewPCG(uint64(key), 0).Uint64())}
+	c.policy.Add(c.held[key])
+	return false
 }
 
 func (c local) drop(key trace.Key) (held bool) {
-	_, held = c.Invalidate(key)
+	if held = c.held[key] != nil; held {
+		c.policy.Remove(c.held[key])
+		c.held[key] = nil
+	}
 	return held
 }

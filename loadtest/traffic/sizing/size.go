@@ -101,7 +101,7 @@ func Size(ctx context.Context, log *trace.Log, options Options) (*Result, error)
 	}}
 	for i, entries := range sizes {
 		passes = append(passes, func() error {
-			r.ByEntries[i] = m.atSize(entries, otterBudget/int64(len(sizes)))
+			r.ByEntries[i] = m.atSize(entries, localBudget/int64(len(sizes)))
 			r.ByEntries[i].Bytes = int64(entries) * r.Value.EntryBytes
 			return nil
 		})

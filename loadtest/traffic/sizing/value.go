@@ -3,7 +3,7 @@ package sizing
 const (
 	// localOverhead is what the cache package counts for a local copy, besides its
 	// key and value.
-	localOverhead = 370
+	localOverhead = 400
 	// decodedFactor is about how much larger a value is in memory than encoded.
 	decodedFactor = 2
 	// redisOverhead is about what Redis takes for a key with a TTL, besides the key

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/stampede/stampede/storage/cache/eviction"
 )
 
 // Item is a value under a key.
@@ -16,24 +18,23 @@ type Item[T any] struct {
 
 // header is the part of an item that does not depend on its type.
 type header struct {
-	key     string
+	eviction.Entry[string]
 	dropped atomic.Bool
-	reads   atomic.Uint32 // counted up to hotReads
-	weight  uint32
 }
 
 // NewItem prepares an item whose value, once set, will keep extraBytes of the heap alive.
 func NewItem[T any](key string, extraBytes int64) *Item[T] {
-	item := &Item[T]{header: header{key: strings.Clone(key)}} // The caller's string could be part of a whole request.
-	item.weight = uint32(min(int64(unsafe.Sizeof(*item))+mapOverhead+int64(len(key))+extraBytes, math.MaxUint32))
+	item := new(Item[T])
+	item.Key = strings.Clone(key) // The caller's string could be part of a whole request.
+	item.Weight = uint32(min(int64(unsafe.Sizeof(*item))+mapOverhead+int64(len(key))+extraBytes, math.MaxUint32))
 	return item
 }
 
 // Memory holds items of one type.
 //
 // Its table knows an item only by the header with which it begins. A generic
-// table would have all of otter compiled again for each type of value, in every
-// package that uses a cache, and that takes seconds each time.
+// table would have its map compiled again for each type of value, in every package
+// that uses a cache.
 type Memory[T any] struct{ *table }
 
 // New returns an empty memory of at most maxBytes.

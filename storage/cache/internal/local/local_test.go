@@ -15,13 +15,10 @@ func set(m *Memory[int], key string, value int, size int64) {
 	m.Set(item)
 }
 
-// read returns zero for no item. It reads often enough to earn the item a shortcut.
+// read returns zero for no item. It gives the item a shortcut, if the slot is free.
 func read(m *Memory[int], key string) (value int) {
 	if item := m.Get(key); item != nil {
 		value = item.Value
-	}
-	for range 2 * hotReads {
-		m.Get(key)
 	}
 	return value
 }
@@ -48,7 +45,6 @@ func TestReadersCannotBringBackAReplacedItem(t *testing.T) {
 	reader.Go(func() {
 		for ctx.Err() == nil {
 			m.Get("k")
-			m.Sample("k")
 		}
 	})
 	for value := 1; value < 5000 && !t.Failed(); value++ {

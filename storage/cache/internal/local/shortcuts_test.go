@@ -3,30 +3,22 @@ package local
 import (
 	"strconv"
 	"testing"
+
+	"github.com/stampede/stampede/internal/testbed"
 )
 
-func TestAnEvictionClosesTheShortcutsForAWhile(t *testing.T) {
-	m := New[string](1 << 20)
-	m.Set(NewItem[string]("hot", 0))
-	// Only a read that takes the shortcut can find this decoy.
-	takesShortcut := func() bool {
-		decoy := NewItem[string]("hot", 0)
-		m.slot("hot").Store(&decoy.header)
-		return m.Get("hot") == decoy
-	}
-	if !takesShortcut() {
-		t.Error("the shortcuts are closed although everything fits")
-	}
-	for i := range 20 {
-		m.Set(NewItem[string](strconv.Itoa(i), 100<<10))
-	}
-	for range closedSamples {
-		if takesShortcut() {
-			t.Fatal("a read soon after an eviction was hidden from the policy")
+func TestAReadThroughAShortcutKeepsItsItemInMemory(t *testing.T) {
+	const items = 100
+	m := New[int](items << 20)
+	set(m, "hot", 1, 1<<20)
+	for i := range 20 * items {
+		// The test lays the shortcut itself, so that no read goes the long way.
+		hot, found := m.items.Load("hot")
+		if !found {
+			t.Fatalf("the hot item was evicted after %d others came", i)
 		}
-		m.Sample("hot")
-	}
-	if !takesShortcut() {
-		t.Error("the shortcuts stay closed although the evictions have ended")
+		m.slot("hot").Store(hot)
+		testbed.Equal(t, "its value", read(m, "hot"), 1)
+		set(m, strconv.Itoa(i), 1, 1<<20)
 	}
 }

@@ -3,90 +3,70 @@ package local
 import (
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 
-	"github.com/maypok86/otter/v2"
+	"github.com/puzpuzpuz/xsync/v4"
+
+	"github.com/stampede/stampede/storage/cache/eviction"
 )
 
-// table is a bounded map with a table of shortcuts in front of it.
-//
-// A shortcut finds an item in a fraction of the time that the map and its
-// eviction policy take, but the policy does not hear of that read. While items are
-// being evicted that costs up to 3 points of hit ratio, so an eviction closes the
-// shortcuts for the next thousand reads or so. They are open, then, only while
-// everything fits or under one read in a thousand misses. Even so an item gets one
-// only after hotReads, and a sample of its reads still goes the long way.
+// table is a bounded map with a table of shortcuts in front of it. A shortcut
+// finds an item in a fraction of the map's time. Either way the read is counted
+// in the item itself, so the eviction policy hears of every one.
 type table struct {
 	seed      maphash.Seed
 	shortcuts []atomic.Pointer[header] // one slot for each hash; a collision costs only speed
-	// closedFor is how many more sampled reads must pass before the shortcuts open.
-	closedFor atomic.Int32
-	items     *otter.Cache[string, *header]
-	evictions atomic.Int64
+	items     *xsync.Map[string, *header]
+
+	mu        sync.Mutex // Readers never take it. Every change to items does.
+	policy    *eviction.Policy[string]
+	evictions int64
 }
 
 const (
-	// hotReads is the most reads of one key that the eviction policy can count.
-	hotReads = 15
-	// closedSamples are about a thousand reads.
-	closedSamples = 32
 	// The shortcuts take under 1% of the bound, and at most 8 MiB.
 	bytesPerShortcut = 1024
 	maxShortcuts     = 1 << 20
-	// mapOverhead is about what the map and its policy need for each item, in bytes.
-	mapOverhead = 130
+	// mapOverhead is about what the map and the policy's ghosts need for each item, in bytes.
+	mapOverhead = 120
 )
 
 // newTable returns an empty table of at most maxBytes.
 func newTable(maxBytes int64) *table {
-	t := &table{seed: maphash.MakeSeed(), shortcuts: make([]atomic.Pointer[header], min(maxBytes/bytesPerShortcut+1, maxShortcuts))}
-	t.items = otter.Must(&otter.Options[string, *header]{
-		MaximumWeight: uint64(maxBytes),
-		Weigher:       func(_ string, item *header) uint32 { return item.weight },
-		// Evicting in the caller's goroutine keeps a burst of new items within the bound.
-		Executor: func(work func()) { work() },
-		OnAtomicDeletion: func(event otter.DeletionEvent[string, *header]) {
-			if event.WasEvicted() {
-				t.evictions.Add(1)
-				t.closedFor.Store(closedSamples)
-			}
-			t.removeShortcut(event.Value)
-		},
+	t := &table{
+		seed:      maphash.MakeSeed(),
+		shortcuts: make([]atomic.Pointer[header], min(maxBytes/bytesPerShortcut+1, maxShortcuts)),
+		items:     xsync.NewMap[string, *header](),
+	}
+	t.policy = eviction.New(maxBytes, func(e *eviction.Entry[string]) {
+		t.evictions++
+		item, _ := t.items.LoadAndDelete(e.Key)
+		t.removeShortcut(item)
 	})
 	return t
 }
 
 // get returns the item under key, or nil.
 func (t *table) get(key string) *header {
-	if t.closedFor.Load() > 0 {
-		item, _ := t.items.GetIfPresent(key)
-		return item
-	}
 	slot := t.slot(key)
-	if item := slot.Load(); item != nil && item.key == key && !item.dropped.Load() {
+	if item := slot.Load(); item != nil && item.Key == key && !item.dropped.Load() {
+		item.Read()
 		return item
 	}
-	return t.lookUp(key, slot, false)
+	return t.lookUp(key, slot)
 }
 
-// Sample is called for one in 32 of all reads, besides Get.
-func (t *table) Sample(key string) {
-	if t.closedFor.Load() > 0 { // The policy has heard of this read already.
-		t.closedFor.Add(-1)
-		return
+// lookUp goes the long way, and gives the item its shortcut.
+func (t *table) lookUp(key string, slot *atomic.Pointer[header]) *header {
+	item, found := t.items.Load(key)
+	if !found {
+		return nil
 	}
-	t.lookUp(key, t.slot(key), true)
-}
-
-// lookUp goes the long way, and gives a hot item its shortcut.
-func (t *table) lookUp(key string, slot *atomic.Pointer[header], sampled bool) *header {
-	item, found := t.items.GetIfPresent(key)
-	switch {
-	case !found:
-	case item.reads.Load() < hotReads:
-		item.reads.Add(1)
-	case slot.Load() == item: // Writing the slot again would take its line from the other cores.
-	case sampled || slot.Load() == nil: // Two keys do not fight over a slot at every read.
+	item.Read()
+	// A slot that is taken changes hands only now and then, or two keys would fight over it at every read.
+	if slot.Load() == nil || rand.Uint32N(64) == 0 {
 		slot.Store(item)
 		if item.dropped.Load() { // It left just now, and that removal may have missed this shortcut.
 			t.removeShortcut(item)
@@ -95,15 +75,49 @@ func (t *table) lookUp(key string, slot *atomic.Pointer[header], sampled bool) *
 	return item
 }
 
+func (t *table) set(item *header) {
+	item.Hash = uint32(maphash.String(t.seed, item.Key))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if old, found := t.items.Load(item.Key); found {
+		t.removeShortcut(old) // This comes first, so that nobody gets the old item after the new one.
+		t.items.Store(item.Key, item)
+		t.policy.Replace(&old.Entry, &item.Entry)
+	} else {
+		t.items.Store(item.Key, item)
+		t.policy.Add(&item.Entry)
+	}
+}
+
 // Delete removes the item under key.
-func (t *table) Delete(key string) { t.items.Invalidate(key) }
+func (t *table) Delete(key string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if item, found := t.items.LoadAndDelete(key); found {
+		t.forget(item)
+	}
+}
 
 // DeleteAll removes every item.
-func (t *table) DeleteAll() { t.items.InvalidateAll() }
+func (t *table) DeleteAll() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, item := range t.items.All() {
+		t.forget(item)
+	}
+	t.items.Clear()
+}
+
+func (t *table) forget(item *header) {
+	t.removeShortcut(item)
+	t.policy.Remove(&item.Entry)
+}
 
 // Usage returns how many items there are, their bytes, and how many were evicted for room.
 func (t *table) Usage() (items, bytes, evictions int64) {
-	return int64(t.items.EstimatedSize()), int64(t.items.WeightedSize()), t.evictions.Load()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return int64(t.policy.Len()), t.policy.Weight(), t.evictions
 }
 
 func (t *table) slot(key string) *atomic.Pointer[header] {
@@ -127,10 +141,5 @@ func (t *table) hash(key string) uint64 {
 
 func (t *table) removeShortcut(item *header) {
 	item.dropped.Store(true)
-	t.slot(item.key).CompareAndSwap(item, nil)
+	t.slot(item.Key).CompareAndSwap(item, nil)
 }
-
-// set is kept out of line, so that its callers do not depend on otter's generic code.
-//
-//go:noinline
-func (t *table) set(item *header) { t.items.Set(item.key, item) }
