@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stampede/stampede/storage/cache/masters"
 	"github.com/stampede/stampede/storage/catalog"
 )
 
@@ -66,7 +67,7 @@ func (b *Backends) sweepRows(ctx context.Context) error {
 func (b *Backends) sweepKeys(ctx context.Context) error {
 	var mu sync.Mutex
 	scopes := map[string]string{} // by run name
-	err := EachServer(ctx, b.Redis, func(ctx context.Context, server redis.UniversalClient) error {
+	err := masters.Each(ctx, b.Redis, func(ctx context.Context, server redis.UniversalClient) error {
 		keys := server.Scan(ctx, 0, "stampede:*:run:*", 1000).Iterator()
 		for key := range keys.Vals(ctx) {
 			if parts := runKey.FindStringSubmatch(key); parts != nil {
@@ -91,4 +92,18 @@ func (b *Backends) isDead(ctx context.Context, runName, scope string) bool {
 	}
 	left := b.Redis.PTTL(ctx, heartbeatKey(runName)).Val()
 	return left > 0 && heartbeatTTL-left > silenceLimit
+}
+
+// DeleteKeys empties the cache of the given name, and touches no other key.
+// The name must hold no glob characters.
+func DeleteKeys(ctx context.Context, client redis.UniversalClient, name string) error {
+	return masters.Each(ctx, client, func(ctx context.Context, server redis.UniversalClient) error {
+		pipe := server.Pipeline()
+		keys := server.Scan(ctx, 0, name+":*", 1000).Iterator()
+		for key := range keys.Vals(ctx) {
+			pipe.Del(ctx, key)
+		}
+		_, err := pipe.Exec(ctx)
+		return errors.Join(keys.Err(), err)
+	})
 }

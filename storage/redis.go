@@ -10,6 +10,7 @@ import (
 
 	"github.com/stampede/stampede/internal/redisserver"
 	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/cache/masters"
 )
 
 func init() { redis.SetLogger(redisLog{}) }
@@ -68,7 +69,7 @@ func (b *Backends) connect(ctx context.Context, connection cache.Connection) (re
 		return nil, err
 	}
 	b.closers = append(b.closers, client.Close)
-	return client, EachServer(ctx, client, func(ctx context.Context, server redis.UniversalClient) error {
+	return client, masters.Each(ctx, client, func(ctx context.Context, server redis.UniversalClient) error {
 		return server.Ping(ctx).Err()
 	})
 }

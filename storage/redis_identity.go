@@ -10,13 +10,14 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/cache/masters"
 )
 
 // redisVersion returns the server's version. It also refuses a wrong --redis-mode, which
 // would otherwise show only as reads that all bypass the cache.
 func (b *Backends) redisVersion(ctx context.Context) (version string, err error) {
 	var mu sync.Mutex
-	err = EachServer(ctx, b.Redis, func(ctx context.Context, server redis.UniversalClient) error {
+	err = masters.Each(ctx, b.Redis, func(ctx context.Context, server redis.UniversalClient) error {
 		its, mode, err := identify(ctx, server)
 		if (mode == cache.Cluster || mode == cache.Sentinel) && mode != b.Connection().Mode {
 			return fmt.Errorf("the server runs in %s mode: add --redis-mode %s", mode, mode)

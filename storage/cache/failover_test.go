@@ -1,11 +1,13 @@
 package cache_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -31,6 +33,14 @@ func TestClusterFailoverUnderLoad(t *testing.T) {
 	t.Parallel()
 	s, failOver := replicatedCluster(t)
 	failoverUnderLoad(t, s, failOver)
+
+	// The cluster still lists its dead masters, but they own no keys.
+	c := must(cache.New(cache.Leased, cache.Config[string]{
+		Name: "checked", TTL: time.Minute, Redis: open(t, cache.Connection{URL: s.url, Mode: cache.Cluster}),
+		Source: cache.Source[string]{Load: func(context.Context, string) (string, error) { return "", nil }},
+	}))
+	defer c.Close(t.Context())
+	testbed.Eventually(t, "Check passes", func() bool { return c.Check(t.Context()) == nil })
 }
 
 func failoverUnderLoad(t *testing.T, s *servers, failOver func()) {

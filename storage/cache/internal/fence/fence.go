@@ -16,16 +16,13 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/storage/cache/internal/link"
+	"github.com/stampede/stampede/storage/cache/masters"
 )
 
 //go:embed *.lua
 var lua embed.FS
 
-func script(name string) *link.Script {
-	shared, _ := lua.ReadFile("guard.lua") // Both files are embedded.
-	own, _ := lua.ReadFile(name)
-	return link.NewScript(string(shared), string(own))
-}
+var script = link.Scripts(lua, "guard.lua")
 
 // Fence works on the keys of one cache.
 type Fence struct {
@@ -62,7 +59,7 @@ var globSpecials = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[
 // Scan passes visit every cache key that has something in Redis under prefix,
 // a page at a time and perhaps concurrently. A key may come more than once.
 func Scan(ctx context.Context, l *link.Link, prefix string, visit func(keys []string) error) error {
-	return l.EachServer(ctx, func(ctx context.Context, server redis.UniversalClient) error {
+	return masters.Each(ctx, l.Client(), func(ctx context.Context, server redis.UniversalClient) error {
 		for cursor := uint64(0); ; {
 			names, next, err := server.Scan(ctx, cursor, globSpecials.Replace(prefix)+"{*:*", 1000).Result()
 			if err != nil {

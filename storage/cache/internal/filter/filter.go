@@ -20,11 +20,7 @@ import (
 //go:embed *.lua
 var lua embed.FS
 
-func script(name string) *link.Script {
-	shared, _ := lua.ReadFile("state.lua") // Both files are embedded.
-	own, _ := lua.ReadFile(name)
-	return link.NewScript(string(shared), string(own))
-}
+var script = link.Scripts(lua, "state.lua")
 
 var (
 	testScript    = script("test.lua")

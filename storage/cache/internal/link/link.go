@@ -61,18 +61,6 @@ func (l *Link) Close() {
 // Client is the client that the link wraps.
 func (l *Link) Client() redis.UniversalClient { return l.client }
 
-// EachServer calls visit, perhaps concurrently, with a client of each master.
-func (l *Link) EachServer(ctx context.Context, visit func(context.Context, redis.UniversalClient) error) error {
-	one := func(ctx context.Context, server *redis.Client) error { return visit(ctx, server) }
-	switch servers := l.client.(type) {
-	case *redis.ClusterClient:
-		return servers.ForEachMaster(ctx, one)
-	case *redis.Ring:
-		return servers.ForEachShard(ctx, one)
-	}
-	return visit(ctx, l.client)
-}
-
 // shardOf finds the server that has key. Each server has its own batches, so
 // that one that is frozen delays no other.
 func (l *Link) shardOf(ctx context.Context, key string) (*shard, error) {

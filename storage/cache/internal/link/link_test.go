@@ -13,7 +13,7 @@ import (
 	"github.com/stampede/stampede/internal/testbed"
 )
 
-var count = NewScript(`return each(function(key, step) return redis.call('INCRBY', key, step) end)`)
+var count = newScript(`return each(function(key, step) return redis.call('INCRBY', key, step) end)`)
 
 func connect(t *testing.T, server *redisserver.Server) *redis.Client {
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, ReadTimeout: time.Minute})

@@ -2,7 +2,7 @@ package link
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/stampede/stampede/storage/cache/masters"
 )
 
 //go:embed server.lua
@@ -25,11 +27,27 @@ type Script struct {
 	Idempotent bool
 }
 
-// NewScript joins parts of Lua, the last of which ends with "return each(handler)".
+// newScript joins parts of Lua, the last of which ends with "return each(handler)".
 // server.lua says what they can use. A reply must not be a string that starts with "!".
-func NewScript(parts ...string) *Script {
+func newScript(parts ...string) *Script {
 	source := serverLua + strings.Join(parts, "\n")
 	return &Script{source: source, hash: redis.NewScript(source).Hash()}
+}
+
+// Scripts returns a function that makes a script of embedded Lua files: the shared
+// one, and then those that it is given. It panics if one is missing.
+func Scripts(files embed.FS, shared string) func(names ...string) *Script {
+	return func(names ...string) *Script {
+		var parts []string
+		for _, name := range append([]string{shared}, names...) {
+			part, err := files.ReadFile(name)
+			if err != nil {
+				panic(err)
+			}
+			parts = append(parts, string(part))
+		}
+		return newScript(parts...)
+	}
 }
 
 // Call is one call of a script's handler. All its keys must share a cluster slot.
@@ -105,7 +123,7 @@ func (l *Link) Run(ctx context.Context, script *Script, calls ...*Call) error {
 
 // Check reports why some server cannot run the scripts, if one cannot.
 func (l *Link) Check(ctx context.Context) error {
-	return l.EachServer(ctx, func(ctx context.Context, server redis.UniversalClient) error {
+	return masters.Each(ctx, l.client, func(ctx context.Context, server redis.UniversalClient) error {
 		return Explain(server.Eval(ctx, serverLua+"return 0", nil, "", "", "", 0).Err())
 	})
 }

@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	claimScript  = script("claim")
-	renewScript  = script("renew")
-	reportScript = script("report")
+	claimScript  = script("claim.lua")
+	renewScript  = script("renew.lua")
+	reportScript = script("report.lua")
 )
 
 // pageSize is the most writes in one claim.

@@ -21,21 +21,14 @@ import (
 //go:embed *.lua
 var lua embed.FS
 
-func script(names ...string) *link.Script {
-	var parts []string
-	for _, name := range append([]string{"state"}, names...) {
-		part, _ := lua.ReadFile(name + ".lua") // Every file is embedded.
-		parts = append(parts, string(part))
-	}
-	return link.NewScript(parts...)
-}
+var script = link.Scripts(lua, "state.lua")
 
 var (
-	checkScript = script("policy", "check")
-	addScript   = script("policy", "add")
-	peekScript  = script("peek")
-	beatScript  = script("beat")
-	adoptScript = script("adopt")
+	checkScript = script("policy.lua", "check.lua")
+	addScript   = script("policy.lua", "add.lua")
+	peekScript  = script("peek.lua")
+	beatScript  = script("beat.lua")
+	adoptScript = script("adopt.lua")
 )
 
 // MaxKeys bounds the keys that wait while the origin is down.

@@ -33,9 +33,7 @@ import (
 var lua embed.FS
 
 func script(name string) *link.Script {
-	shared, _ := lua.ReadFile("state.lua") // Both files are embedded.
-	own, _ := lua.ReadFile(name)
-	s := link.NewScript(string(shared), string(own))
+	s := link.Scripts(lua, "state.lua")(name)
 	s.Urgent = true
 	return s
 }

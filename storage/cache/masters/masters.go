@@ -1,16 +1,16 @@
-package storage
+// Package masters reaches each of the Redis servers that hold a client's keys.
+package masters
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// EachServer calls visit, perhaps concurrently, for every master behind client.
-func EachServer(ctx context.Context, client redis.UniversalClient, visit func(context.Context, redis.UniversalClient) error) error {
+// Each calls visit, perhaps concurrently, for every master behind client.
+func Each(ctx context.Context, client redis.UniversalClient, visit func(context.Context, redis.UniversalClient) error) error {
 	one := func(ctx context.Context, server *redis.Client) error { return visit(ctx, server) }
 	switch servers := client.(type) {
 	case *redis.ClusterClient:
@@ -46,18 +46,4 @@ func eachSlotOwner(ctx context.Context, cluster *redis.ClusterClient, visit func
 		err = cmp.Or(err, failures[slot.Nodes[0].Addr])
 	}
 	return err
-}
-
-// DeleteKeys empties the cache of the given name, and touches no other key.
-// The name must hold no glob characters.
-func DeleteKeys(ctx context.Context, client redis.UniversalClient, name string) error {
-	return EachServer(ctx, client, func(ctx context.Context, server redis.UniversalClient) error {
-		pipe := server.Pipeline()
-		keys := server.Scan(ctx, 0, name+":*", 1000).Iterator()
-		for key := range keys.Vals(ctx) {
-			pipe.Del(ctx, key)
-		}
-		_, err := pipe.Exec(ctx)
-		return errors.Join(keys.Err(), err)
-	})
 }
