@@ -16,6 +16,7 @@ const (
 	boxSwatch swatch = iota
 	lineSwatch
 	hatchSwatch
+	dotSwatch
 )
 
 const swatchRoom = 16
@@ -53,6 +54,8 @@ func (f *Figure) key(k key, at point) {
 		f.add(solid, k.color, 2, []point{{at.x, at.y - 4}, {at.x + 12, at.y - 4}})
 	case hatchSwatch:
 		f.hatch(square)
+	case dotSwatch:
+		f.add(dotted, k.color, dotSize, []point{{at.x + 6, at.y - 4}})
 	}
 	f.write(plainText, point{at.x + swatchRoom, at.y}, k.text)
 }
@@ -67,12 +70,20 @@ func (f *Figure) hatch(b box) {
 }
 
 // keys returns the legend's entries, only for what the strips really show.
-func (s strips) keys() []key {
+func (s strips) keys(hasDots bool) []key {
 	var keys []key
 	for _, outcome := range run.Outcomes {
-		if slices.ContainsFunc(s.columns, func(c column) bool { return c.seen[outcome] }) {
-			keys = append(keys, key{outcomeName(outcome, s.arm.Totals), boxSwatch, outcomeColors[outcome]})
+		if !slices.ContainsFunc(s.columns, func(c column) bool { return c.seen[outcome] }) {
+			continue
 		}
+		name := outcomeName(outcome, s.arm.Totals)
+		if w := s.arm.Workload; outcome == run.Write && w.OutsideWrites > 0 && w.Writes == 0 {
+			name = "write in SQL, past the cache"
+		}
+		keys = append(keys, key{name, boxSwatch, outcomeColors[outcome]})
+	}
+	if hasDots {
+		keys = append(keys, key{"too few for a bar", dotSwatch, steel})
 	}
 	if slices.ContainsFunc(s.columns, func(c column) bool { return c.outdated > 0 }) {
 		keys = append(keys, key{"outdated read", boxSwatch, magenta})

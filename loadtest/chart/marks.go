@@ -43,8 +43,10 @@ func (f *Figure) drawMarks(marks []run.Mark, rows int, panels ...panel) {
 				edges = append(edges, []point{{edge, p.top}, {edge, p.bottom}})
 			}
 		}
-		// An instant is a thin band, which leads up to its label.
-		f.fill(markShade, box{from - 1, top, to + 1, last.bottom}.corners())
+		// An instant is a thin band, which leads up to its label. The shade goes under
+		// the data, whose colours it would otherwise change.
+		band := box{from - 1, top, to + 1, last.bottom}
+		f.shapes = slices.Insert(f.shapes, 0, shape{kind: filled, color: markShade, paths: [][]point{band.corners()}})
 	}
 	f.add(dashed, ink, 1, edges...)
 }

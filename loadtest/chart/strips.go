@@ -53,6 +53,7 @@ func Strips(arm run.Arm, axes Axes, width int) *Figure {
 	latency := s.nextPanel("Latency, log scale", latencyHeight, axes.latency)
 
 	s.drawRequests(requests)
+	hasDots := s.dotRareOutcomes(requests)
 	s.drawLoads(loads)
 	s.drawLatency(latency)
 	for _, p := range []panel{requests, loads, latency} {
@@ -61,7 +62,7 @@ func Strips(arm run.Arm, axes Axes, width int) *Figure {
 	}
 	s.drawMarks(axes.visibleMarks(arm.Marks), axes.markRows, requests, loads, latency)
 	s.tickLabels(latency)
-	s.legend(s.keys(), leftMargin)
+	s.legend(s.keys(hasDots), leftMargin)
 	return s.Figure
 }
 
@@ -88,7 +89,6 @@ func (s strips) drawRequests(p panel) {
 		s.layer(p, outcomeColors[outcome], floor, ceiling)
 	}
 	s.drawOutdated(p)
-	s.dotRareOutcomes(p)
 }
 
 // worthADot lists the outcomes that may get a dot, the most serious first.
@@ -96,7 +96,7 @@ var worthADot = []run.Outcome{run.ServerError, run.GeneratorError, run.Bypass, r
 
 // dotRareOutcomes marks what is too thin to see, in one row of dots above the bars. An outcome
 // that is thin nearly everywhere gets none, unless it is an error: its dots would say nothing.
-func (s strips) dotRareOutcomes(p panel) {
+func (s strips) dotRareOutcomes(p panel) (drewAny bool) {
 	var taken []point
 	for _, outcome := range worthADot {
 		var thin int
@@ -118,6 +118,7 @@ func (s strips) dotRareOutcomes(p panel) {
 			taken = append(taken, dots...)
 		}
 	}
+	return taken != nil
 }
 
 // drawOutdated paints the outdated reads over the hits that they were served as. Even one is

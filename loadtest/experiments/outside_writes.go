@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/stampede/stampede/loadtest/attack"
@@ -57,7 +58,7 @@ var outsideWrites = Experiment{
 	judge: func(r *results) finding.Finding {
 		ttl, wrong := r.value("ttl"), bars("How long the old price was served", "ms")
 		for _, name := range outsideArms() {
-			wrong.Bars = append(wrong.Bars, bar(name, 1000*r.value(name)))
+			wrong.Bars = append(wrong.Bars, bar(name, math.Round(1000*r.value(name))))
 		}
 		return finding.Finding{
 			Title: sprintf("Wrong for %.1f TTLs under simple, %.0f under hybrid, and %.0f ms under coherent with a TTL of an hour",
