@@ -78,23 +78,41 @@ func TestServeEndsWhilePostgresIsFrozen(t *testing.T) {
 				testbed.Eventually(t, "it exits", func() bool { return !server.running() })
 				return
 			}
-			testbed.Eventually(t, "a second signal ends it", func() bool { return server.signal(syscall.SIGTERM) != nil || !server.running() })
-			server.exits(-1)
+			server.diesOfAnotherSignal()
 		})
 	}
 }
 
-func TestAttackEndsAndSavesWhilePostgresIsFrozen(t *testing.T) {
-	t.Parallel()
+// diesOfAnotherSignal repeats the signal, because two that arrive together count as one.
+func (p *process) diesOfAnotherSignal() {
+	testbed.Eventually(p.t, "a second signal ends it", func() bool { return p.signal(syscall.SIGTERM) != nil || !p.running() })
+	p.exits(-1)
+}
+
+// attackUntilFrozen starts an attack, and freezes Postgres once that has written to it.
+func attackUntilFrozen(t *testing.T) (attack *process, out string) {
 	direct := testbed.Postgres(t)
 	postgres, link := behindProxy(t, direct)
-	out := t.TempDir()
+	out = t.TempDir()
 	lab.Open(t, storage.Addresses{Postgres: direct})
-	attack := start(t, command(t, stampede(t), "attack", "simple", "coherent", "--postgres", postgres,
+	attack = start(t, command(t, stampede(t), "attack", "simple", "coherent", "--postgres", postgres,
 		"--duration", "3s", "--rate", "20", "--writes", "50%", "--load-time", "0", "--out", out))
 	testbed.Eventually(t, "the run writes", func() bool { return query(t, direct, "SELECT count(*) FROM stampede.items WHERE scope <> ''") > 0 })
 	link.Set(proxy.Link{Frozen: true})
+	return attack, out
+}
+
+func TestAttackEndsAndSavesWhilePostgresIsFrozen(t *testing.T) {
+	t.Parallel()
+	attack, out := attackUntilFrozen(t)
 	testbed.Eventually(t, "it exits", func() bool { return !attack.running() })
 	t.Log(attack.output())
 	testbed.Equal(t, "arms saved", len(open(t, out).Arms), 2)
+}
+
+func TestASecondSignalEndsAttackWhilePostgresIsFrozen(t *testing.T) {
+	t.Parallel()
+	attack, _ := attackUntilFrozen(t)
+	testbed.Must(t, attack.signal(syscall.SIGTERM))
+	attack.diesOfAnotherSignal()
 }
