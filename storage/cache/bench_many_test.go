@@ -2,17 +2,22 @@ package cache_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/storage/cache"
 )
 
 // BenchmarkMany times the calls that take many keys or none, for one caller of
-// Coherent on real Redis. The origin answers at once.
+// Coherent on real Redis. The origin answers at once. Where plain cache-aside has
+// such a call, the two take turns, and "x-plain" is the ratio of their times.
 func BenchmarkMany(b *testing.B) {
 	for _, shape := range []struct {
 		size  string
@@ -52,28 +57,74 @@ func benchmarkMany(b *testing.B, value *product, keyCount int) {
 	invalidateMany := func() error { return c.InvalidateMany(ctx, keys) }
 	testbed.Must(b, invalidateMany()) // On a new Redis, the first write waits for a lease to end.
 
+	plain := cacheAside{ctx, dial(b, testbed.Redis(b)), keys, value}
+	update := func() error { return c.Update(ctx, keys, func(context.Context) error { return nil }) }
+
 	for _, call := range []struct {
-		name          string
-		prepare, call func() error
+		name        string
+		ours, plain steps
 	}{
-		{"GetMany-cold", invalidateMany, getMany},
-		{"GetMany-warm", getMany, getMany},
-		{"Stats", getMany, func() error { c.Stats(); return nil }},
-		{"InvalidateMany", getMany, invalidateMany},
-		{"Update", getMany, func() error { return c.Update(ctx, keys, func(context.Context) error { return nil }) }},
-		{"InvalidateTag", getMany, func() error { return c.InvalidateTag(ctx, "tag") }},
-		{"Clear", getMany, func() error { return c.Clear(ctx) }},
+		{"GetMany-cold", steps{invalidateMany, getMany}, steps{plain.invalidate, plain.fill}},
+		{"GetMany-warm", steps{getMany, getMany}, steps{}},
+		{"Stats", steps{getMany, func() error { c.Stats(); return nil }}, steps{}},
+		{"InvalidateMany", steps{getMany, invalidateMany}, steps{plain.fill, plain.invalidate}},
+		{"Update", steps{getMany, update}, steps{plain.fill, plain.invalidate}},
+		{"InvalidateTag", steps{getMany, func() error { return c.InvalidateTag(ctx, "tag") }}, steps{}},
+		{"Clear", steps{getMany, func() error { return c.Clear(ctx) }}, steps{}},
 	} {
 		b.Run(call.name, func(b *testing.B) {
-			// Stopping the benchmark's own timer would cost more than the quick calls do.
-			var took time.Duration
+			var ours, plain time.Duration
 			for b.Loop() {
-				testbed.Must(b, call.prepare())
-				began := time.Now()
-				testbed.Must(b, call.call())
-				took += time.Since(began)
+				ours += call.ours.time(b)
+				if call.plain.call != nil {
+					plain += call.plain.time(b)
+				}
 			}
-			b.ReportMetric(float64(took)/float64(b.N), "ns/op")
+			b.ReportMetric(float64(ours)/float64(b.N), "ns/op")
+			if plain > 0 {
+				b.ReportMetric(float64(ours)/float64(plain), "x-plain")
+			}
 		})
 	}
 }
+
+// steps is a call to time, and what must come before it.
+type steps struct{ prepare, call func() error }
+
+// time keeps its own clock. Stopping the benchmark's would cost more than the quick calls do.
+func (s steps) time(b *testing.B) time.Duration {
+	testbed.Must(b, s.prepare())
+	began := time.Now()
+	testbed.Must(b, s.call())
+	return time.Since(began)
+}
+
+// cacheAside does the least that a cache in Redis can do for a page: it takes no
+// lease, and has no copies to tell of a write.
+type cacheAside struct {
+	ctx    context.Context
+	client redis.UniversalClient
+	keys   []string
+	value  *product
+}
+
+func (c cacheAside) fill() error {
+	for page := range slices.Chunk(c.keys, 50) {
+		found, err := c.client.MGet(c.ctx, page...).Result()
+		if err != nil {
+			return err
+		}
+		pipe := c.client.Pipeline()
+		for i, key := range page {
+			if found[i] == nil {
+				pipe.Set(c.ctx, key, must(json.Marshal(c.value)), time.Hour)
+			}
+		}
+		if _, err := pipe.Exec(c.ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c cacheAside) invalidate() error { return c.client.Del(c.ctx, c.keys...).Err() }

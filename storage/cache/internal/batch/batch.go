@@ -16,6 +16,9 @@ import (
 // lateAfter is how long a batch waits for the trip before it.
 const lateAfter = 20 * time.Millisecond
 
+// maxEarly is how many full batches may be under way beside the usual trip.
+const maxEarly = 2
+
 // Queue gathers requests of type T, which carry their own results.
 type Queue[T any] struct {
 	// Send makes one round trip.
@@ -23,9 +26,13 @@ type Queue[T any] struct {
 	// OneAtATime makes every batch wait for the trip before it. Otherwise a batch
 	// that has waited 20 ms leaves anyway, so one slow trip does not delay the rest.
 	OneAtATime bool
+	// FullAt, if set, is the size at which a batch leaves without waiting. Then the
+	// server has work while the callers of the last batch are busy with its answers.
+	FullAt int
 
 	mu      sync.Mutex
 	sending bool
+	early   int // how many full batches are under way
 	next    *batch[T]
 }
 
@@ -56,6 +63,10 @@ func (q *Queue[T]) Do(ctx context.Context, requests ...T) error {
 	}
 	b := q.next
 	b.requests = append(b.requests, requests...)
+	if q.FullAt > 0 && len(b.requests) >= q.FullAt && q.early < maxEarly {
+		q.next, q.early = nil, q.early+1
+		go q.sendFull(b)
+	}
 	q.mu.Unlock()
 
 	<-b.doneOrLate.Done()
@@ -63,7 +74,7 @@ func (q *Queue[T]) Do(ctx context.Context, requests ...T) error {
 		return nil
 	}
 	if !q.OneAtATime {
-		q.sendEarly(b)
+		q.sendLate(b)
 	}
 	select {
 	case <-b.done:
@@ -93,14 +104,21 @@ func (q *Queue[T]) take() (b *batch[T]) {
 	return b
 }
 
-// sendEarly sends b beside the trip that is under way, unless b has left already.
-func (q *Queue[T]) sendEarly(b *batch[T]) {
+// sendLate sends b beside the trip that is under way, unless b has left already.
+func (q *Queue[T]) sendLate(b *batch[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.next == b {
 		q.next = nil
 		go q.send(b)
 	}
+}
+
+func (q *Queue[T]) sendFull(b *batch[T]) {
+	q.send(b)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.early--
 }
 
 func (q *Queue[T]) send(b *batch[T]) {

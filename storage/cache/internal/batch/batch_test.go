@@ -18,11 +18,12 @@ func trips(t *testing.T, q *Queue[int], tripTime time.Duration) (described strin
 		var mu sync.Mutex
 		began, answered := time.Now(), map[int]bool{}
 		q.Send = func(_ context.Context, requests []int) {
-			start := time.Since(began)
+			mu.Lock()
+			described += fmt.Sprintf("%d at %v; ", len(requests), time.Since(began))
+			mu.Unlock()
 			time.Sleep(tripTime)
 			mu.Lock()
 			defer mu.Unlock()
-			described += fmt.Sprintf("%d at %v; ", len(requests), start)
 			for _, request := range requests {
 				answered[request] = true
 			}
@@ -46,6 +47,11 @@ func TestTheNextTripFillsUpDuringThisOne(t *testing.T) {
 	testbed.Equal(t, "quick trips", trips(t, &Queue[int]{}, time.Millisecond), "1 at 0s; 5 at 1ms; ")
 	testbed.Equal(t, "slow trips", trips(t, &Queue[int]{}, time.Second), "1 at 0s; 5 at 20ms; ")
 	testbed.Equal(t, "slow trips, one at a time", trips(t, &Queue[int]{OneAtATime: true}, time.Second), "1 at 0s; 5 at 1s; ")
+}
+
+func TestAFewFullBatchesDoNotWait(t *testing.T) {
+	testbed.Equal(t, "batches of two", trips(t, &Queue[int]{FullAt: 2}, time.Millisecond), "1 at 0s; 2 at 0s; 2 at 0s; 1 at 1ms; ")
+	testbed.Equal(t, "batches of one", trips(t, &Queue[int]{FullAt: 1}, time.Millisecond), "1 at 0s; 1 at 0s; 1 at 0s; 3 at 1ms; ")
 }
 
 func TestACallerWhoLeavesTakesNobodyAlong(t *testing.T) {

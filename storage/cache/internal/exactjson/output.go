@@ -84,20 +84,37 @@ var escapes = func() (table [utf8.RuneSelf]string) {
 	return table
 }()
 
+// needsEscape says which bytes have an escape. It is quicker to consult than escapes.
+var needsEscape = func() (needs [256]bool) {
+	for b, escape := range escapes {
+		needs[b] = escape != ""
+	}
+	return needs
+}()
+
 func (out *output) string(s string) *fault {
+	if !utf8.ValidString(s) {
+		return faultf("byte %d of the string is not UTF-8; a []byte can hold it", firstInvalid(s))
+	}
 	out.data = append(out.data, '"')
 	written := 0
-	for i, r := range s {
-		switch {
-		case r < utf8.RuneSelf && escapes[r] != "":
-			out.data = append(append(out.data, s[written:i]...), escapes[r]...)
+	for i := range len(s) {
+		if needsEscape[s[i]] {
+			out.data = append(append(out.data, s[written:i]...), escapes[s[i]]...)
 			written = i + 1
-		case r == utf8.RuneError && !strings.HasPrefix(s[i:], string(utf8.RuneError)):
-			return faultf("byte %d of the string is not UTF-8; a []byte can hold it", i)
 		}
 	}
 	out.data = append(append(out.data, s[written:]...), '"')
 	return nil
+}
+
+func firstInvalid(s string) int {
+	for i, r := range s {
+		if r == utf8.RuneError && !strings.HasPrefix(s[i:], string(utf8.RuneError)) {
+			return i
+		}
+	}
+	return -1
 }
 
 func (out *output) float(x float64, bits int) *fault {

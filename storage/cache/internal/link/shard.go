@@ -12,8 +12,9 @@ import (
 
 // shard is one place where keys live. Over time different servers may fill it.
 type shard struct {
-	link           *Link
-	normal, urgent batch.Queue[*Call]
+	link *Link
+	// Calls that share replies have a queue of their own, because a large batch of those costs no more than a small one.
+	normal, urgent, idempotent batch.Queue[*Call]
 	// severalSlots means that one script may touch keys of different cluster slots.
 	severalSlots atomic.Bool
 
@@ -30,10 +31,14 @@ type shard struct {
 // then. Otherwise they could disagree on it after a CONFIG RESETSTAT.
 const historyLife = time.Second
 
+// fullBatch is about where a trip's fixed cost stops mattering.
+const fullBatch = 48
+
 func newShard(l *Link, severalSlots bool) *shard {
 	s := &shard{link: l}
 	s.severalSlots.Store(severalSlots)
-	s.normal.Send, s.urgent.Send = s.send, s.send
+	s.normal.Send, s.urgent.Send, s.idempotent.Send = s.send, s.send, s.send
+	s.normal.FullAt = fullBatch
 	return s
 }
 
@@ -44,6 +49,8 @@ func (s *shard) run(ctx context.Context, script *Script, calls []*Call) error {
 	queue := &s.normal
 	if script.Urgent {
 		queue = &s.urgent
+	} else if script.Idempotent {
+		queue = &s.idempotent
 	}
 	if err := queue.Do(ctx, calls...); err != nil {
 		return err
