@@ -144,3 +144,18 @@ func TestScanFindsOddKeysAndOnlyItsOwn(t *testing.T) {
 		t.Fatalf("found %q, want %q", got, want)
 	}
 }
+
+func TestEachCallOfABatchSeesThoseBeforeIt(t *testing.T) {
+	r := newRig(t)
+	key := r.Key("k")
+	set := func(token string, ttl time.Duration) *link.Call {
+		return &link.Call{Keys: []string{key.value, key.guard}, Args: []any{token, ttl.Milliseconds()}}
+	}
+	testbed.Must(t, r.Link.Run(t.Context(), holdScript, set("a", time.Hour), set("b", time.Hour), set("b", 0)))
+	r.look("", Held)
+	testbed.Must(t, r.Link.Run(t.Context(), holdScript, set("a", 0), set("c", time.Hour)))
+	r.look("", Held)
+	testbed.Must(t, r.Link.Run(t.Context(), holdScript, set("c", 0)))
+	testbed.Must(t, r.Link.Run(t.Context(), holdScript, set("d", time.Hour), set("d", 0)))
+	r.look("", Granted)
+}

@@ -71,7 +71,7 @@ const (
 // It does so during a back-off too, unless respectBackoff is set.
 func (f *Fence) Look(ctx context.Context, key Key, unwanted []byte, leaseTTL time.Duration, respectBackoff bool) (Found, error) {
 	ctx = context.WithoutCancel(ctx) // A lease that was granted must reach its holder.
-	call := link.Call{Keys: []string{key.value, key.guard}, Args: []any{&f.Build, unwanted, leaseTTL.Milliseconds(), respectBackoff}}
+	call := link.Call{Keys: []string{key.value, key.guard}, Args: []any{&f.Build, string(unwanted), leaseTTL.Milliseconds(), respectBackoff}}
 	if err := f.Link.Run(ctx, lookScript, &call); err != nil {
 		return Found{}, err
 	}

@@ -110,12 +110,14 @@ func (l *Link) Run(ctx context.Context, script *Script, calls ...*Call) error {
 	var shards errgroup.Group
 	for s, calls := range byShard {
 		shards.Go(func() error {
+			trips, failed := errgroup.WithContext(context.Background())
+			trips.SetLimit(2) // One is being prepared while the server works on the other.
 			for some := range slices.Chunk(calls, maxCalls) {
-				if err := s.run(ctx, script, some); err != nil {
-					return err
+				if failed.Err() == nil {
+					trips.Go(func() error { return s.run(ctx, script, some) })
 				}
 			}
-			return nil
+			return trips.Wait()
 		})
 	}
 	return shards.Wait()
@@ -124,7 +126,7 @@ func (l *Link) Run(ctx context.Context, script *Script, calls ...*Call) error {
 // Check reports why some server cannot run the scripts, if one cannot.
 func (l *Link) Check(ctx context.Context) error {
 	return masters.Each(ctx, l.client, func(ctx context.Context, server redis.UniversalClient) error {
-		return Explain(server.Eval(ctx, serverLua+"return 0", nil, "", "", "", 0).Err())
+		return Explain(server.Eval(ctx, serverLua+"return 0", nil, "", "", "", 0, 0).Err())
 	})
 }
 

@@ -1,7 +1,7 @@
 -- Every script begins with this file. It works out which server the script is
 -- running on, and defines `each`, which runs a handler for a batch of calls.
 
-local trusted, trustedHistory, nonce, calls = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
+local trusted, trustedHistory, nonce, calls, argsEach = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
 
 local function field(info, name)
   local _, colon = string.find(info, '\n' .. name .. ':', 1, true)
@@ -57,13 +57,16 @@ local function whole(n) return string.format('%d', n) end
 local settling = server ~= trusted and (promoted or trusted ~= '')
 
 -- each calls handle with the keys and then the arguments of each call. One call
--- that fails does not fail the others.
+-- that fails does not fail the others. If all calls have the same arguments, those
+-- are sent only once.
 local function each(handle)
-  local keysEach, argsEach = #KEYS / calls, (#ARGV - 4) / calls
+  local keysEach, argsSent = #KEYS / calls, #ARGV - 5
   local replies, given = {server, 0, now, history}, {}
   for call = 0, calls - 1 do
     for i = 1, keysEach do given[i] = KEYS[call * keysEach + i] end
-    for i = 1, argsEach do given[keysEach + i] = ARGV[4 + call * argsEach + i] end
+    if call * argsEach < argsSent then
+      for i = 1, argsEach do given[keysEach + i] = ARGV[5 + call * argsEach + i] end
+    end
     local ok, reply = pcall(handle, unpack(given))
     if not ok then reply = '!' .. tostring(type(reply) == 'table' and reply.err or reply) end
     replies[call + 5] = reply

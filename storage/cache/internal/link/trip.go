@@ -129,8 +129,12 @@ func (s *shard) execute(ctx context.Context, evals []*eval, withSource bool) {
 }
 
 func (e *eval) command(ctx context.Context, trusted, history string, withSource bool) *redis.Cmd {
-	keys, args := len(e.calls[0].Keys)*len(e.calls), len(e.calls[0].Args)*len(e.calls)
-	words := append(make([]any, 0, 7+keys+args), "evalsha", e.script.hash, keys)
+	withArgs := e.calls
+	if haveSameArgs(e.calls) {
+		withArgs = e.calls[:1]
+	}
+	keys, argsEach := len(e.calls[0].Keys)*len(e.calls), len(e.calls[0].Args)
+	words := append(make([]any, 0, 8+keys+argsEach*len(withArgs)), "evalsha", e.script.hash, keys)
 	if withSource {
 		words[0], words[1] = "eval", e.script.source
 	}
@@ -140,13 +144,22 @@ func (e *eval) command(ctx context.Context, trusted, history string, withSource 
 		}
 	}
 	words[3] = e.calls[0].Keys[0] // Sharded clients route by this word, and expect a plain string.
-	words = append(words, trusted, history, Nonce(), len(e.calls))
-	for _, call := range e.calls {
+	words = append(words, trusted, history, Nonce(), len(e.calls), argsEach)
+	for _, call := range withArgs {
 		words = append(words, call.Args...)
 	}
 	cmd := redis.NewCmd(ctx, words...)
 	cmd.SetFirstKeyPos(3)
 	return cmd
+}
+
+// haveSameArgs reports whether the arguments need be sent only once. It does not look into bytes.
+func haveSameArgs(calls []*Call) bool {
+	same := func(a, b any) bool {
+		_, isBytes := a.([]byte)
+		return !isBytes && a == b
+	}
+	return !slices.ContainsFunc(calls[1:], func(c *Call) bool { return !slices.EqualFunc(c.Args, calls[0].Args, same) })
 }
 
 // deliver hands each call its part of the reply that server.lua's `each` made.
