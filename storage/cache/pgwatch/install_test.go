@@ -151,3 +151,32 @@ func TestRolesWithFewRights(t *testing.T) {
 	admin.exec(`GRANT CREATE ON SCHEMA shop TO ` + writer + `; CREATE TABLE shop.theirs (id int); ALTER TABLE shop.theirs OWNER TO ` + writer)
 	wantError(t, pgwatch.Install(t.Context(), writerDB, pgwatch.Table{Name: "shop.theirs", Key: "id"}), "must be owner")
 }
+
+// The trigger runs with its installer's rights, and for a plain column on the writer's search path.
+func TestNothingOnAWritersSearchPathStandsInForTheTriggersNames(t *testing.T) {
+	for name, schema := range map[string]string{
+		"by statement": productsSQL,
+		"by row":       `CREATE TABLE products (id bigint, price bigint DEFAULT 0) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF products DEFAULT`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, schema, products)
+			r.exec(`CREATE SCHEMA decoys; SET LOCAL search_path = decoys;
+				CREATE FUNCTION fail() RETURNS boolean LANGUAGE plpgsql AS 'BEGIN RAISE ''a decoy was called''; END';
+				CREATE FUNCTION of_texts(text, text) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
+				CREATE FUNCTION of_numbers(int, int) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
+				CREATE FUNCTION to_regclass(text) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
+				CREATE FUNCTION nextval(text) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
+				CREATE FUNCTION array_length(text[], int) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
+				CREATE OPERATOR = (FUNCTION = of_texts, LEFTARG = text, RIGHTARG = text);
+				CREATE OPERATOR = (FUNCTION = of_numbers, LEFTARG = int, RIGHTARG = int);
+				CREATE OPERATOR < (FUNCTION = of_numbers, LEFTARG = int, RIGHTARG = int);
+				CREATE OPERATOR % (FUNCTION = of_numbers, LEFTARG = int, RIGHTARG = int);
+				CREATE DOMAIN text AS pg_catalog.text CHECK (decoys.fail());
+				CREATE TABLE pgwatch_changes ()`)
+			const amongDecoys = `SET LOCAL search_path = decoys, pg_catalog; `
+			r.after(amongDecoys+`INSERT INTO public.products VALUES (100)`, "100")
+			r.after(amongDecoys+`UPDATE public.products SET id = 101 WHERE id = 100::bigint`, "100 101")
+			r.after(amongDecoys+`INSERT INTO public.products SELECT generate_series(1000, 7000)`, everything)
+		})
+	}
+}

@@ -71,6 +71,7 @@ func TestSoakASaturatedDatabaseCausesNoStampede(t *testing.T) {
 	s.loads.Store(0)
 	s.peak.Store(0)
 	stuck := s.begin(`LOCK pgwatch_changes`)
+	s.exec(`SELECT pg_current_xact_id()`) // While nothing commits, the relay does not read the log.
 	outcomes = s.readWarmKeys(6 * time.Second)
 	testbed.Must(t, stuck.Rollback())
 	t.Logf("with a late relay: %v; %d loads, at most %d at once", outcomes, s.loads.Load(), s.peak.Load())

@@ -25,7 +25,7 @@ func TestSoakSingleRowUpdatesKeepTheirSpeed(t *testing.T) {
 // shareKept follows a table and leaves it in turns, so that the machine's drift
 // hits both alike. It returns the median round's ratio of their speeds.
 func shareKept(t *testing.T, synchronousCommit string) float64 {
-	const rounds = 5
+	const rounds = 11
 	url := testbed.Postgres(t) + "&options=-csynchronous_commit%3D" + synchronousCommit
 	r := &rig{t: t, url: url, db: testbed.SQL(t, url)}
 	r.exec(`CREATE TABLE products (id bigint PRIMARY KEY, price bigint NOT NULL DEFAULT 0); INSERT INTO products SELECT generate_series(1, 100000)`)

@@ -8,7 +8,7 @@ END IF;
 PERFORM set_config('search_path', w.home || ', pg_temp', true);
 IF to_regclass('pgwatch_changes') IS NOT NULL AND to_regclass('pgwatch_fleets') IS NOT NULL
 	AND to_regproc('pgwatch_read') IS NOT NULL AND to_regproc('pgwatch_state') IS NOT NULL
-	AND EXISTS (SELECT FROM pg_proc WHERE oid = to_regproc(w.id) AND 'search_path=' || current_setting('search_path') = ANY (proconfig))
+	AND EXISTS (SELECT FROM pg_proc WHERE oid = to_regproc(w.id) AND strpos(prosrc, quote_literal(w.home || '.pgwatch_slots')) > 0)
 THEN
 	CONTINUE WHEN pgwatch_state(w.followed, w.id) IS NOT NULL;
 END IF;

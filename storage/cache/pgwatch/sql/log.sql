@@ -31,3 +31,42 @@ BEGIN
 EXCEPTION WHEN serialization_failure THEN
 	-- The writer's snapshot is a lap old, and somebody else has swept since.
 END $$;
+
+-- pgwatch_log_many logs a long list, or every row if the list is NULL or too long.
+CREATE OR REPLACE FUNCTION pgwatch_log_many(watch text, listed text[]) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+	drawn integer;
+BEGIN
+	IF cardinality(listed) <= 50000 THEN
+		listed := ARRAY(SELECT DISTINCT unnest(listed) COLLATE "C");
+	END IF;
+	IF cardinality(listed) > 5000 THEN
+		listed := NULL;
+	END IF;
+	-- A long list takes more slots, which bounds the log's size and not only its rows.
+	FOR i IN 0..coalesce(cardinality(listed), 0) / 50 LOOP
+		drawn := nextval('pgwatch_slots');
+		IF drawn % 251 = 0 THEN
+			PERFORM pgwatch_sweep(drawn);
+		END IF;
+	END LOOP;
+	INSERT INTO pgwatch_changes (slot, watch, changed) VALUES (drawn, watch, listed);
+END $$;
+
+-- pgwatch_too_many_rows counts a row trigger's calls in this transaction. At the
+-- first one past the limit it logs every row, so the rest need not be listed.
+CREATE OR REPLACE FUNCTION pgwatch_too_many_rows(watch text) RETURNS boolean
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+	counter text := 'pgwatch.' || watch;
+	fired   integer := coalesce(nullif(current_setting(counter, true), ''), '0')::integer + 1;
+BEGIN
+	IF fired <= 5001 THEN
+		counter := set_config(counter, fired::text, true);
+	END IF;
+	IF fired = 5001 THEN
+		PERFORM pgwatch_log_many(watch, NULL);
+	END IF;
+	RETURN fired > 5000;
+END $$;

@@ -8,6 +8,7 @@ EXECUTE format('DROP FUNCTION %I() CASCADE', w.id);
 
 IF NOT EXISTS (SELECT FROM pg_proc WHERE proname ~ '^pgwatch_[0-9a-f]{16}$' AND pg_function_is_visible(oid)) THEN
 	DROP FUNCTION IF EXISTS pgwatch_read, pgwatch_sync, pgwatch_answer, pgwatch_state, pgwatch_family,
-		pgwatch_needs_row_trigger, pgwatch_enable_always, pgwatch_sweep, pgwatch_snapshot, pgwatch_pulse;
+		pgwatch_needs_row_trigger, pgwatch_enable_always, pgwatch_sweep, pgwatch_log_many, pgwatch_too_many_rows,
+		pgwatch_snapshot, pgwatch_pulse;
 	DROP TABLE IF EXISTS pgwatch_changes, pgwatch_fleets;
 END IF;
