@@ -11,7 +11,6 @@ import (
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/internal/testbed/lab"
-	"github.com/stampede/stampede/loadtest/experiments"
 	"github.com/stampede/stampede/loadtest/ranking"
 	"github.com/stampede/stampede/loadtest/run"
 	"github.com/stampede/stampede/storage"
@@ -39,10 +38,9 @@ func TestSoakCollapse(t *testing.T) {
 }
 
 // The seeds take turns, because the last criteria are latencies. TTL and load time are a
-// third of the defaults, so that 8 s holds as many expiries as 24 s would. At a higher rate
-// the cold start of thirteen arms makes the generator lag on two cores, and nothing is ranked.
+// third of the defaults, so that 8 s holds as many expiries as 24 s would.
 func TestSoakSeedsAgreeOnTheBest(t *testing.T) {
-	common := append(strings.Fields("attack all --instances 2 --rate 60 --duration 8s --ttl 1s --load-time 170ms"), backendFlags(lab.Real(t))...)
+	common := append(strings.Fields("attack all --instances 2 --rate 150 --duration 8s --ttl 1s --load-time 170ms"), backendFlags(lab.Real(t))...)
 	for name, workload := range map[string]string{
 		"one hot key":          "",
 		"a few keys, written":  "--keys 10 --writes 2%",
@@ -53,10 +51,6 @@ func TestSoakSeedsAgreeOnTheBest(t *testing.T) {
 			for seed := range *verdictSeeds {
 				words := slices.Concat(common, strings.Fields(workload), []string{"--seed", fmt.Sprint(seed + 1)})
 				measured, _ := saved(t, words...)
-				if experiments.Lagged(measured) { // As in reproduce, such a run is measured once more.
-					t.Logf("seed %d: the generator lagged", seed+1)
-					measured, _ = saved(t, words...)
-				}
 				verdict := ranking.Of(measured)
 				if t.Logf("seed %d: %s", seed+1, verdict.Answer); seed == 0 {
 					agreed = verdict.Best

@@ -15,23 +15,25 @@ import (
 )
 
 func TestSoakSingleRowUpdatesKeepTheirSpeed(t *testing.T) {
-	stock, diskless := shareKept(t, "on"), shareKept(t, "off")
-	t.Logf("followed, updates keep %.0f%% of their speed, and %.0f%% with synchronous_commit off", 100*stock, 100*diskless)
-	if stock < 0.8 {
-		t.Error("the target is 80%")
+	for _, clients := range []int{1, 4} {
+		stock, diskless := shareKept(t, clients, "on"), shareKept(t, clients, "off")
+		t.Logf("with %d clients, updates keep %.0f%% of their speed, and %.0f%% with synchronous_commit off", clients, 100*stock, 100*diskless)
+		if stock < 0.8 {
+			t.Error("the target is 80%")
+		}
 	}
 }
 
 // shareKept follows a table and leaves it in turns, so that the machine's drift
 // hits both alike. It returns the median round's ratio of their speeds.
-func shareKept(t *testing.T, synchronousCommit string) float64 {
+func shareKept(t *testing.T, clients int, synchronousCommit string) float64 {
 	const rounds = 11
 	url := testbed.Postgres(t) + "&options=-csynchronous_commit%3D" + synchronousCommit
 	r := &rig{t: t, url: url, db: testbed.SQL(t, url)}
 	r.exec(`CREATE TABLE products (id bigint PRIMARY KEY, price bigint NOT NULL DEFAULT 0); INSERT INTO products SELECT generate_series(1, 100000)`)
 	r.exec(`VACUUM ANALYZE products`)
 	pgbench := func() float64 {
-		output, err := exec.CommandContext(t.Context(), testbed.PostgresProgram(t, "pgbench"), "-n", "-c4", "-j2", "-T2", "-ftestdata/update.sql", url).CombinedOutput()
+		output, err := exec.CommandContext(t.Context(), testbed.PostgresProgram(t, "pgbench"), "-n", "-c"+strconv.Itoa(clients), "-j2", "-T2", "-ftestdata/update.sql", url).CombinedOutput()
 		found := regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)
 		if err != nil || found == nil {
 			t.Fatalf("pgbench: %v\n%s", err, output)
