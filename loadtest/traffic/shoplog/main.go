@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"math"
 	"math/rand/v2"
@@ -24,15 +25,20 @@ func main() {
 	if *products == 0 || !(*rate > 0) {
 		log.Fatal("-products and -rate must be above 0")
 	}
+	if err := write(os.Stdout, *lines, *products, *rate); err != nil {
+		log.Fatal(err)
+	}
+}
 
+func write(to io.Writer, lines int, products uint64, rate float64) error {
 	random := rand.New(rand.NewPCG(1, 2))
-	popularity := rand.NewZipf(random, 1.2, 4, *products-1)
-	out := bufio.NewWriterSize(os.Stdout, 1<<20)
+	popularity := rand.NewZipf(random, 1.2, 4, products-1)
+	out := bufio.NewWriterSize(to, 1<<20)
 	now := time.Date(2026, time.March, 1, 9, 0, 0, 0, time.UTC)
-	for line := range *lines {
-		product, pace := popularity.Uint64()+1, *rate
+	for line := range lines {
+		product, pace := popularity.Uint64()+1, rate
 		// A short sale triples the traffic, and half of that is for one product.
-		if math.Abs(float64(line)/float64(*lines)-0.6) < 0.02 {
+		if math.Abs(float64(line)/float64(lines)-0.6) < 0.02 {
 			if pace *= 3; random.IntN(2) == 0 {
 				product = 42
 			}
@@ -51,7 +57,5 @@ func main() {
 		fmt.Fprintf(out, "203.0.113.%d - - [%s] \"%s %s HTTP/1.1\" 200 %d \"-\" %q\n",
 			1+random.IntN(254), began.Format("02/Jan/2006:15:04:05 -0700"), method, target, size, browser)
 	}
-	if err := out.Flush(); err != nil {
-		log.Fatal(err)
-	}
+	return out.Flush()
 }
