@@ -25,9 +25,10 @@ trim-reference:
 		grep -qF -e "(<$$file>)" -e "($$file)" -e "reference/$$file" README.md ../../README.md ../../docs/*.md || rm "$$file"; \
 	done
 
-# One package at a time: many tests send timed load, and would starve each other.
+# Two packages at a time: many tests send timed load, and more would starve each other.
+# Vet is left to the linters.
 test: ## Run the tests, on real servers too if they are installed (TESTFLAGS=-race)
-	$(WITH_SERVERS) --if-installed go test -p 1 $(TESTFLAGS) ./...
+	$(WITH_SERVERS) --if-installed go test -p 2 -vet=off $(TESTFLAGS) ./...
 
 compose-test: ## Bring up a compose stack of its own, attack it and check the results
 	@scripts/compose-test
