@@ -79,7 +79,7 @@ func (v sizeView) Facts() []string {
 	return append(facts,
 		fmt.Sprintf("Over %s the rate is %s a second, and %s in the peak second.", roughly(t.Span), chart.Number(t.Rate), humanize.Comma(t.PeakRate)),
 		fmt.Sprintf("The busiest window of %s, from %s, has %s.", roughly(t.Busiest.Length), v.when(t.Busiest.After), chart.Count(t.Busiest.Requests, "request")),
-		fmt.Sprintf("With a load time of %s, the widest stampede to expect is %s at once, of %s at %s.",
+		fmt.Sprintf("With a load time of %s, the widest stampede to expect is %s at once, for the key %s at %s.",
 			duration(v.LoadTime), chart.Count(t.Stampede.Reads, "load"), t.Stampede.Key, v.when(t.Stampede.After)))
 }
 
