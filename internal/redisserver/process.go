@@ -101,9 +101,6 @@ func lastLine(output string) string {
 	return output[strings.LastIndexByte(output, '\n')+1:]
 }
 
-// Process is the running server, for signals.
-func (r *Server) Process() *os.Process { return r.cmd.Process }
-
 // Kill ends the server with no chance to save.
 func (r *Server) Kill() {
 	if r.cmd != nil {
