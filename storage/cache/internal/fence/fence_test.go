@@ -2,6 +2,7 @@ package fence
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -157,5 +158,27 @@ func TestEachCallOfABatchSeesThoseBeforeIt(t *testing.T) {
 	r.look("", Held)
 	testbed.Must(t, r.Link.Run(t.Context(), holdScript, set("c", 0)))
 	testbed.Must(t, r.Link.Run(t.Context(), holdScript, set("d", time.Hour), set("d", 0)))
+	r.look("", Granted)
+}
+
+// Rewriting the guard for each writer would keep Redis busy for longer than its clients wait.
+func TestAThousandWritersOfOneKeyCostOneWriteOfItsGuard(t *testing.T) {
+	r := newRig(t)
+	key, client := r.Key("k"), r.Link.Client()
+	setAll := func(ttl time.Duration) (wereHeld int64) {
+		calls := make([]*link.Call, 1000)
+		for i := range calls {
+			calls[i] = &link.Call{Keys: []string{key.value, key.guard}, Args: []any{strconv.Itoa(i), ttl.Milliseconds()}}
+		}
+		testbed.Must(t, r.Link.Run(t.Context(), holdScript, calls...))
+		for _, call := range calls {
+			wereHeld += call.Reply.(int64)
+		}
+		return wereHeld
+	}
+	testbed.Equal(t, "holds before", setAll(time.Hour), 0)
+	testbed.Contains(t, client.Info(t.Context(), "commandstats").Val(), "cmdstat_set:calls=1,")
+	r.look("", Held)
+	testbed.Equal(t, "holds at the release", setAll(0), 1000)
 	r.look("", Granted)
 }
