@@ -2,7 +2,10 @@ package cache
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/stampede/stampede/storage/cache/internal/clock"
 	"github.com/stampede/stampede/storage/cache/internal/fence"
@@ -25,11 +28,16 @@ type fenced[V any] struct {
 	*core[V]
 	fence   *fence.Fence
 	watches *flight.Group[fence.Mail] // by lease and key, so that readers here share the polling
+	writers *semaphore.Weighted
 	// announce makes every local memory forget the keys.
 	announce func(ctx context.Context, keys []string) error
 	// committed runs after a commit, while its keys are still held.
 	committed func(ctx context.Context)
 }
+
+// maxWriters is how many writes of one instance can hold keys at once. Each renews
+// its hold, and many more on a single key would keep Redis busy with nothing else.
+const maxWriters = 1000
 
 func newFenced[V any](c *core[V]) *fenced[V] {
 	overlap := c.ReadLease/2 + c.ReadLease/20 // The second part allows for drift.
@@ -37,14 +45,21 @@ func newFenced[V any](c *core[V]) *fenced[V] {
 		core:      c,
 		fence:     &fence.Fence{Link: c.link, Prefix: c.prefix, Build: c.build, Overlap: overlap},
 		watches:   flight.NewGroup[fence.Mail](c.tasks),
+		writers:   semaphore.NewWeighted(maxWriters),
 		announce:  func(_ context.Context, keys []string) error { c.local.forgetEach(keys); return nil },
 		committed: func(context.Context) {},
 	}
 }
 
 func (f *fenced[V]) update(ctx context.Context, keys []string, commit commitFunc) error {
+	securing, cancel := context.WithTimeout(ctx, f.Timeout)
+	defer cancel()
+	if err := f.awaitTurn(ctx); err != nil {
+		return err
+	}
+	defer f.writers.Release(1)
 	w := &heldWrite[V]{fenced: f, keys: keys, hold: f.fence.NewHold(keys)}
-	if err := w.secure(ctx); err != nil {
+	if err := w.secure(securing); err != nil {
 		return w.commitUnheld(ctx, commit, err)
 	}
 	w.keepSecured(ctx)
@@ -58,6 +73,16 @@ func (f *fenced[V]) update(ctx context.Context, keys []string, commit commitFunc
 		return releaseErr
 	}
 	return err
+}
+
+// awaitTurn leaves half of the timeout for taking the hold.
+func (f *fenced[V]) awaitTurn(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, f.Timeout/2)
+	defer cancel()
+	if f.writers.Acquire(ctx, 1) != nil {
+		return fmt.Errorf("%w: %d writes are under way, so this one was not begun", ErrOverloaded, maxWriters)
+	}
+	return nil
 }
 
 // invalidate is for a commit that has already happened.
