@@ -83,7 +83,7 @@ func (s strips) keys(hasDots bool) []key {
 		keys = append(keys, key{name, boxSwatch, outcomeColors[outcome]})
 	}
 	if hasDots {
-		keys = append(keys, key{"too few for a bar", dotSwatch, steel})
+		keys = append(keys, key{"only a few", dotSwatch, steel})
 	}
 	if slices.ContainsFunc(s.columns, func(c column) bool { return c.outdated > 0 }) {
 		keys = append(keys, key{"outdated read", boxSwatch, magenta})

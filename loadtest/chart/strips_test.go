@@ -99,7 +99,7 @@ func TestDotsKeepToOneRowAboveTheBars(t *testing.T) {
 		}
 		return outcomes{run.Hit: 48, run.Write: 1, run.Stale: 1}
 	}))
-	wantTexts(t, f, "too few for a bar") // That key's own dot is steel.
+	wantTexts(t, f, "only a few") // That key's own dot is steel.
 	for _, s := range f.shapes {
 		if s.kind == dotted && s.color != steel && (s.color != vermilion || len(s.paths[0]) != 10) {
 			t.Errorf("%d dots of %v, want only the 10 errors", len(s.paths[0]), s.color)
