@@ -52,14 +52,12 @@ func newFenced[V any](c *core[V]) *fenced[V] {
 }
 
 func (f *fenced[V]) update(ctx context.Context, keys []string, commit commitFunc) error {
-	securing, cancel := context.WithTimeout(ctx, f.Timeout)
-	defer cancel()
 	if err := f.awaitTurn(ctx); err != nil {
 		return err
 	}
-	defer f.writers.Release(1)
 	w := &heldWrite[V]{fenced: f, keys: keys, hold: f.fence.NewHold(keys)}
-	if err := w.secure(securing); err != nil {
+	if err := w.secure(ctx); err != nil {
+		f.writers.Release(1) // It has no hold to renew.
 		return w.commitUnheld(ctx, commit, err)
 	}
 	w.keepSecured(ctx)
@@ -75,7 +73,7 @@ func (f *fenced[V]) update(ctx context.Context, keys []string, commit commitFunc
 	return err
 }
 
-// awaitTurn leaves half of the timeout for taking the hold.
+// awaitTurn makes this write one of the writers, until it releases its hold.
 func (f *fenced[V]) awaitTurn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, f.Timeout/2)
 	defer cancel()

@@ -34,7 +34,7 @@ var (
 	// ErrNotFound is what a Source returns, and Get passes on, for a key that
 	// the origin does not have.
 	ErrNotFound = errors.New("not found")
-	// ErrOverloaded means that the work was shed to protect the origin.
+	// ErrOverloaded means that the work was shed to protect the origin or Redis.
 	ErrOverloaded = loads.ErrOverloaded
 	// ErrWaitTimeout means that somebody else's load did not end in time.
 	ErrWaitTimeout = errors.New("waited too long for another load")

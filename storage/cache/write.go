@@ -43,6 +43,7 @@ func (c *Cache[V]) Delete(ctx context.Context, key string) error {
 // Update runs commit, the caller's own transaction, as one write to all of
 // keys, with the guarantees of [Cache.Put]. The transaction must have ended when
 // commit returns. It gets the values of ctx, and Options.Timeout as its deadline.
+// If Update refuses the write, as with [ErrOverloaded], it does not call commit.
 func (c *Cache[V]) Update(ctx context.Context, keys []string, commit func(context.Context) error) error {
 	keys = distinct(keys)
 	if err := c.admit(ctx, true, "", keys); err != nil {
@@ -62,8 +63,8 @@ func (c *Cache[V]) admit(ctx context.Context, supported bool, field string, mayC
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	// Holding the keys and committing may each take one Timeout.
-	return c.core.Bloom.expect(ctx, mayCreate, 2*c.core.Timeout+lateCommitMargin)
+	// Waiting for a turn, holding the keys and committing may each take up to one Timeout.
+	return c.core.Bloom.expect(ctx, mayCreate, 3*c.core.Timeout+lateCommitMargin)
 }
 
 func (c *Cache[V]) update(ctx context.Context, keys []string, commit commitFunc) error {

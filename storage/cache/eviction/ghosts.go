@@ -1,5 +1,7 @@
 package eviction
 
+import "math/bits"
+
 // ghosts remembers the hashes of evicted keys. Each hash has one cell, and a newer
 // ghost overwrites an older one there, so nothing ever needs to be cleaned up.
 type ghosts struct {
@@ -25,8 +27,9 @@ const cellsPerEntry = 4
 
 // add remembers an eviction from a policy that held so many entries.
 func (g *ghosts) add(hash uint32, from queueName, entries int) {
-	for len(g.cells) < cellsPerEntry*entries {
-		g.grow()
+	// The table also shrinks, as when many small values make way for a few large ones.
+	if wanted := max(cellsPerEntry*entries, 256); len(g.cells) < wanted || len(g.cells) > 4*wanted {
+		g.resize(1 << bits.Len(uint(wanted-1)))
 	}
 	g.evictions[from]++
 	*g.cellOf(hash) = cell{hash, g.stamp(from)}
@@ -47,9 +50,9 @@ func (g *ghosts) take(hash uint32) (_ ghost, found bool) {
 	return ghost{from, int(age)}, true
 }
 
-func (g *ghosts) grow() {
+func (g *ghosts) resize(cells int) {
 	old := g.cells
-	g.cells = make([]cell, max(2*len(old), 256))
+	g.cells = make([]cell, cells)
 	for _, c := range old {
 		if c.stamp != 0 {
 			*g.cellOf(c.hash) = c

@@ -86,6 +86,15 @@ func TestOneEvictionUsesUpOnlySoManyPasses(t *testing.T) {
 	testbed.Equal(t, "entries", m.Len(), entries)
 }
 
+func TestGhostsTakeLessRoomWhenEntriesBecomeFew(t *testing.T) {
+	m := newMemory(10_000)
+	m.read(0, 20_000)
+	for key := range 10 {
+		m.set(-1-key, 2000)
+	}
+	testbed.Equal(t, "the table has shrunk", len(m.ghosts.cells) <= 1024, true)
+}
+
 func TestTheAccountsHoldUnderAnyMixOfCalls(t *testing.T) {
 	const limit = 1000
 	m, random := newMemory(limit), rand.New(rand.NewPCG(1, 2))

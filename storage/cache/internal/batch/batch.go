@@ -28,6 +28,7 @@ type Queue[T any] struct {
 	OneAtATime bool
 	// FullAt, if set, is the size at which a batch leaves without waiting. Then the
 	// server has work while the callers of the last batch are busy with its answers.
+	// Do not combine it with OneAtATime.
 	FullAt int
 
 	mu      sync.Mutex

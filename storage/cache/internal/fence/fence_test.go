@@ -1,12 +1,14 @@
 package fence
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stampede/stampede/internal/testbed"
@@ -181,4 +183,18 @@ func TestAThousandWritersOfOneKeyCostOneWriteOfItsGuard(t *testing.T) {
 	r.look("", Held)
 	testbed.Equal(t, "holds at the release", setAll(0), 1000)
 	r.look("", Granted)
+}
+
+func TestMiniredisKeepsThousandsOfHoldsOnOneKey(t *testing.T) {
+	client := redis.NewClient(&redis.Options{Addr: miniredis.RunT(t).Addr(), ReadTimeout: time.Minute})
+	defer client.Close()
+	r := rig{&Fence{Link: link.Open(client, 0)}, t}
+	defer r.Link.Close()
+	others := string(AnyHold)
+	for i := range 3000 {
+		others += fmt.Sprintf("%d=%d;", i, time.Now().Add(time.Hour).UnixMilli())
+	}
+	testbed.Must(t, client.Set(t.Context(), r.Key("k").guard, others, time.Hour).Err())
+	r.set(r.NewHold([]string{"k"}), time.Hour)
+	testbed.Equal(t, "holds", strings.Count(client.Get(t.Context(), r.Key("k").guard).Val(), ";"), 3001)
 }

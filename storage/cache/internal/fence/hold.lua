@@ -3,7 +3,8 @@
 -- Returns 1 if this writer's hold was in place.
 --
 -- A batch can be one writer with a thousand keys, or a thousand writers of one key.
--- So each guard is read once, changed as a draft, and written once.
+-- So each guard is read once, changed as a draft, and written once. An error while
+-- reading or writing fails the whole batch.
 
 -- holdsIn returns the deadline of each hold that has not run out, by token.
 local function holdsIn(text)
@@ -18,11 +19,12 @@ end
 
 -- textOf returns the text of a guard with these holds, and how long it must last.
 local function textOf(holds)
-  local parts, latest = {HELD}, now
+  local text, parts, latest = HELD, {}, now
   for token, deadline in pairs(holds) do
     parts[#parts + 1], latest = token .. '=' .. whole(deadline) .. ';', math.max(latest, deadline)
+    if #parts == 1000 then text, parts = text .. table.concat(parts), {} end -- miniredis cannot join many more at once.
   end
-  return table.concat(parts), whole(latest - now)
+  return text .. table.concat(parts), whole(latest - now)
 end
 
 -- 1. Read. One command for all keys takes a fraction of the time of one for each.

@@ -67,6 +67,12 @@ func TestAClusterNodeThatPassesForStandalone(t *testing.T) {
 	a, b := counting("a", 1), counting("b", 2)
 	testbed.Must(t, l.Run(t.Context(), count, a, b))
 	testbed.Equal(t, "the replies", fmt.Sprint(a.Reply, b.Reply), "1 2")
+
+	testbed.Must(t, client.ConfigResetStat(t.Context()).Err())
+	a, b, again := counting("a", 10), counting("b", 10), counting("a", 100)
+	testbed.Must(t, l.Run(t.Context(), count, a, b, again))
+	testbed.Equal(t, "the next replies", fmt.Sprint(a.Reply, b.Reply, again.Reply), "11 12 111")
+	testbed.Contains(t, client.Info(t.Context(), "commandstats").Val(), "cmdstat_evalsha:calls=2,") // The calls for one key share a script.
 }
 
 func TestARestartedServerHasANewNameAndSettles(t *testing.T) {

@@ -27,7 +27,7 @@ type Script struct {
 	Idempotent bool
 }
 
-// newScript joins parts of Lua, the last of which ends with "return each(handler)".
+// newScript joins parts of Lua, the last of which returns what `each` does.
 // server.lua says what they can use. A reply must not be a string that starts with "!".
 func newScript(parts ...string) *Script {
 	source := serverLua + strings.Join(parts, "\n")
@@ -113,9 +113,12 @@ func (l *Link) Run(ctx context.Context, script *Script, calls ...*Call) error {
 			trips, failed := errgroup.WithContext(context.Background())
 			trips.SetLimit(2) // One is being prepared while the server works on the other.
 			for some := range slices.Chunk(calls, maxCalls) {
-				if failed.Err() == nil {
-					trips.Go(func() error { return s.run(ctx, script, some) })
-				}
+				trips.Go(func() error {
+					if failed.Err() != nil {
+						return nil // Wait returns the error of the trip that failed.
+					}
+					return s.run(ctx, script, some)
+				})
 			}
 			return trips.Wait()
 		})

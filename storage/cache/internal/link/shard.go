@@ -13,7 +13,7 @@ import (
 // shard is one place where keys live. Over time different servers may fill it.
 type shard struct {
 	link *Link
-	// Calls that share replies have a queue of their own, because a large batch of those costs no more than a small one.
+	// Idempotent calls have a queue with no FullAt. Their repeats share a reply, so larger batches are better.
 	normal, urgent, idempotent batch.Queue[*Call]
 	// severalSlots means that one script may touch keys of different cluster slots.
 	severalSlots atomic.Bool

@@ -68,7 +68,8 @@ func fitting(calls []*Call) (n int) {
 }
 
 func (s *shard) trip(ctx context.Context, calls []*Call) {
-	evals := s.group(calls)
+	severalSlots := s.severalSlots.Load()
+	evals := group(calls, severalSlots)
 	s.execute(ctx, evals, false)
 
 	// Redis runs nothing of a script that it lacks or whose keys it refuses, so
@@ -78,7 +79,7 @@ func (s *shard) trip(ctx context.Context, calls []*Call) {
 		switch err := e.cmd.Err(); {
 		case redis.HasErrorPrefix(err, "NOSCRIPT"):
 			unknown = append(unknown, e)
-		case redis.HasErrorPrefix(err, "CROSSSLOT") && len(e.calls) > 1:
+		case redis.HasErrorPrefix(err, "CROSSSLOT") && severalSlots:
 			s.severalSlots.Store(false) // The client takes a Cluster node for a standalone server.
 			s.trip(ctx, e.calls)
 		default:
@@ -93,18 +94,25 @@ func (s *shard) trip(ctx context.Context, calls []*Call) {
 	}
 }
 
-// group puts the calls of one script together, where the server allows it.
-func (s *shard) group(calls []*Call) (evals []*eval) {
-	together := s.severalSlots.Load()
+// group puts the calls of one script together: all of them where the server allows
+// that, and otherwise those for the same key.
+func group(calls []*Call, severalSlots bool) (evals []*eval) {
+	type kind struct {
+		script *Script
+		key    string
+	}
+	byKind := map[kind]*eval{}
 	for _, call := range calls {
-		i := -1
-		if together {
-			i = slices.IndexFunc(evals, func(e *eval) bool { return e.script == call.script })
+		k := kind{script: call.script}
+		if !severalSlots {
+			k.key = call.Keys[0]
 		}
-		if i < 0 {
-			i, evals = len(evals), append(evals, &eval{script: call.script})
+		e := byKind[k]
+		if e == nil {
+			e = &eval{script: call.script}
+			byKind[k], evals = e, append(evals, e)
 		}
-		evals[i].calls = append(evals[i].calls, call)
+		e.calls = append(e.calls, call)
 	}
 	return evals
 }
@@ -153,7 +161,7 @@ func (e *eval) command(ctx context.Context, trusted, history string, withSource 
 	return cmd
 }
 
-// haveSameArgs reports whether the arguments need be sent only once. It does not look into bytes.
+// haveSameArgs reports whether the arguments need be sent only once. A []byte always counts as different.
 func haveSameArgs(calls []*Call) bool {
 	same := func(a, b any) bool {
 		_, isBytes := a.([]byte)
