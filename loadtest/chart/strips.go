@@ -101,8 +101,10 @@ func (s strips) dotRareOutcomes(p panel) (drewAny bool) {
 	for _, outcome := range worthADot {
 		var thin int
 		var dots []point
-		for _, c := range s.columns {
-			if !c.seen[outcome] || p.bottom-p.y(float64(c.shown[outcome])) >= thinLayer {
+		isThick := func(c column) bool { return p.bottom-p.y(float64(c.shown[outcome])) >= thinLayer }
+		for i, c := range s.columns {
+			// The thin edge of a burst can be seen as part of it.
+			if !c.seen[outcome] || slices.ContainsFunc(s.columns[max(i-1, 0):min(i+2, len(s.columns))], isThick) {
 				continue
 			}
 			thin++

@@ -107,6 +107,16 @@ func TestDotsKeepToOneRowAboveTheBars(t *testing.T) {
 	}
 }
 
+func TestTheEdgeOfABurstGetsNoDot(t *testing.T) {
+	f := alone(armOf(3*time.Second, func(i int) outcomes {
+		misses := map[int]int64{10: 50, 11: 1}[i]
+		return outcomes{run.Hit: 50 - misses, run.Miss: misses}
+	}))
+	if dots := pathsOf(f, shape{kind: dotted, color: orange}); dots != nil {
+		t.Errorf("there are dots at %v", dots)
+	}
+}
+
 func TestSharedAxesFitTheLargerArm(t *testing.T) {
 	quiet := armOf(3*time.Second, allHits)
 	busy := armOf(30*time.Second, func(int) outcomes { return outcomes{run.Miss: 400} })
