@@ -86,7 +86,8 @@ func TestServeEndsWhilePostgresIsFrozen(t *testing.T) {
 // diesOfAnotherSignal repeats the signal, because two that arrive together count as one.
 func (p *process) diesOfAnotherSignal() {
 	testbed.Eventually(p.t, "a second signal ends it", func() bool { return p.signal(syscall.SIGTERM) != nil || !p.running() })
-	p.exits(-1)
+	<-p.ended
+	testbed.Equal(p.t, "how it ended", p.ProcessState.String(), "signal: terminated")
 }
 
 // attackUntilFrozen starts an attack, and freezes Postgres once that has written to it.
