@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	pollEvery = 20 * time.Millisecond
 	// startWait is the longest that the first reads wait for the feed.
 	startWait = 500 * time.Millisecond
 	// maxLateRefreshes is how many values an instance checks at once while the feed is late.
@@ -79,7 +78,7 @@ func (r *relay[V]) serve(ctx context.Context) error {
 				return err
 			}
 		}
-		if !clock.Sleep(ctx, min(pollEvery, r.MaxLag/10)-(clock.Now()-began)) {
+		if !clock.Sleep(ctx, min(done.PollEvery(), r.MaxLag/10)-(clock.Now()-began)) {
 			return nil
 		}
 	}
@@ -97,8 +96,8 @@ func (r *relay[V]) pass(ctx context.Context, from writelog.Progress, heard strin
 	if changes.Everything || from.FeedPosition == "" {
 		change = writelog.Change{Tags: []writelog.Tag{writelog.Everything}}
 	}
-	done = writelog.Progress{FeedPosition: changes.Position, Head: from.Head, Millis: from.Millis}
-	if len(change.Keys)+len(change.Tags) == 0 && !logAnyway {
+	done = writelog.Progress{FeedPosition: changes.Position, Head: from.Head, Millis: from.Millis, Batch: len(change.Keys) + len(change.Tags)}
+	if done.Batch == 0 && !logAnyway {
 		return done, nil, nil
 	}
 

@@ -165,6 +165,41 @@ func TestTooManyKeysBecomeEverything(t *testing.T) {
 	})
 }
 
+func TestATransactionOfTooManyStatementsBecomesEverything(t *testing.T) {
+	r := newRig(t, productsSQL, products)
+	r.after(`DO $$ BEGIN FOR i IN 11..50011 LOOP INSERT INTO products VALUES (i); END LOOP; END $$`, everything)
+}
+
+// A list is cut off at its limit, so the value after so many NULLs is not in it.
+func TestNullsDoNotHideAKey(t *testing.T) {
+	r := newRig(t, `CREATE TABLE reviews (product int)`, pgwatch.Table{Name: "reviews", Key: "product"})
+	r.after(`INSERT INTO reviews VALUES (NULL)`, "")
+	r.after(`INSERT INTO reviews SELECT CASE WHEN i = 10000 THEN 7 END FROM generate_series(1, 10000) i`, "7")
+	r.after(`INSERT INTO reviews SELECT CASE WHEN i = 60000 THEN 7 END FROM generate_series(1, 60000) i`, everything)
+}
+
+// Drivers such as PHP's ask lastval() for the id of the row that they have inserted.
+func TestAWritersSessionIsLeftAsItWas(t *testing.T) {
+	onBothKinds(t, func(t *testing.T, r *rig) {
+		r.exec(`CREATE SEQUENCE ids START 100; UPDATE pgwatch_fleets SET max_lag = '20 ms'`)
+		r.fillLog()
+		r.exec(`DO $$ DECLARE seeded float8; BEGIN
+			PERFORM setseed(0.5);
+			seeded := random();
+			PERFORM setseed(0.5);
+			FOR i IN 100..5099 LOOP
+				INSERT INTO products VALUES (nextval('ids'));
+				ASSERT lastval() = i, format('lastval() is %s after inserting %s', lastval(), i);
+			END LOOP;
+			COMMIT;
+			PERFORM pgwatch_sync();
+			ASSERT lastval() = 5099, 'pgwatch_sync changed lastval()';
+			ASSERT random() = seeded, 'a seeded random number was used up';
+			ASSERT EXISTS (SELECT FROM pgwatch_changes WHERE watch = 'swept'), 'no write took the way through a sweep';
+		END $$`)
+	})
+}
+
 func TestKeysDoNotDependOnTheWritersSettings(t *testing.T) {
 	r := newRig(t, `CREATE TABLE days (day date, at timestamptz)`, pgwatch.Table{Name: "days", Key: "day", Tag: "at"})
 	r.after(`BEGIN; SET LOCAL DateStyle = German; SET LOCAL TimeZone = 'Asia/Tokyo'; SET LOCAL search_path = '';

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -76,8 +77,14 @@ func readLogs(ctx context.Context, db querier, logs []*schemaLog, follower cache
 	if changes.Everything {
 		changes.Keys, changes.Tags = nil, nil
 	}
+	changes.Keys, changes.Tags = distinct(changes.Keys), distinct(changes.Tags)
 	changes.Position = strings.Join(positions, " ")
 	return changes, nil
+}
+
+func distinct(values []string) []string {
+	slices.Sort(values)
+	return slices.Compact(values)
 }
 
 // split returns each log's position, or empty ones if this feed cannot have made the text.

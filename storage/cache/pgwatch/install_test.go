@@ -162,21 +162,21 @@ func TestNothingOnAWritersSearchPathStandsInForTheTriggersNames(t *testing.T) {
 			r := newRig(t, schema, products)
 			r.exec(`CREATE SCHEMA decoys; SET LOCAL search_path = decoys;
 				CREATE FUNCTION fail() RETURNS boolean LANGUAGE plpgsql AS 'BEGIN RAISE ''a decoy was called''; END';
-				CREATE FUNCTION of_texts(text, text) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
 				CREATE FUNCTION of_numbers(int, int) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
 				CREATE FUNCTION to_regclass(text) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
-				CREATE FUNCTION nextval(text) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
+				CREATE FUNCTION clock_timestamp() RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
+				CREATE FUNCTION pgwatch_random() RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
 				CREATE FUNCTION array_length(text[], int) RETURNS boolean LANGUAGE sql AS 'SELECT decoys.fail()';
-				CREATE OPERATOR = (FUNCTION = of_texts, LEFTARG = text, RIGHTARG = text);
-				CREATE OPERATOR = (FUNCTION = of_numbers, LEFTARG = int, RIGHTARG = int);
-				CREATE OPERATOR < (FUNCTION = of_numbers, LEFTARG = int, RIGHTARG = int);
+				CREATE OPERATOR <= (FUNCTION = of_numbers, LEFTARG = int, RIGHTARG = int);
 				CREATE OPERATOR % (FUNCTION = of_numbers, LEFTARG = int, RIGHTARG = int);
 				CREATE DOMAIN text AS pg_catalog.text CHECK (decoys.fail());
+				CREATE DOMAIN regclass AS pg_catalog.text CHECK (decoys.fail());
 				CREATE TABLE pgwatch_changes ()`)
 			const amongDecoys = `SET LOCAL search_path = decoys, pg_catalog; `
 			r.after(amongDecoys+`INSERT INTO public.products VALUES (100)`, "100")
 			r.after(amongDecoys+`UPDATE public.products SET id = 101 WHERE id = 100::bigint`, "100 101")
 			r.after(amongDecoys+`INSERT INTO public.products SELECT generate_series(1000, 7000)`, everything)
+			r.after(amongDecoys+`ALTER TABLE public.products RENAME id TO sku; INSERT INTO public.products VALUES (99)`, everything)
 		})
 	}
 }

@@ -3,6 +3,7 @@ package pgwatch
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,6 @@ import (
 
 // querier is a connection or a transaction.
 type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
@@ -45,7 +45,7 @@ func locate(ctx context.Context, conn *sql.Conn, watches []watch) (*layout, erro
 		var schema sql.NullString
 		var installed bool
 		err := conn.QueryRowContext(ctx, `SELECT relnamespace::regnamespace::text,
-				EXISTS (SELECT FROM pg_proc WHERE proname = 'pgwatch_read' AND pronamespace = relnamespace),
+				EXISTS (SELECT FROM pg_proc WHERE proname = 'pgwatch_read_log' AND pronamespace = relnamespace),
 				current_setting('transaction_isolation') = 'read committed'
 			FROM (SELECT) one LEFT JOIN pg_class ON oid = `+w.regclass()).Scan(&schema, &installed, &found.readCommitted)
 		switch {
@@ -82,38 +82,41 @@ func (l *schemaLog) read(ctx context.Context, db querier, follower cache.Followe
 	for i, w := range l.watches {
 		tables[i], ids[i] = w.regclass(), w.id()
 	}
-	rows, err := db.QueryContext(ctx, fmt.Sprintf("SELECT * FROM %s.pgwatch_read(%s, '%d microseconds', %s, %s, ARRAY[%s], '{%s}')",
+	var logged []byte
+	err = db.QueryRowContext(ctx, fmt.Sprintf("SELECT * FROM %s.pgwatch_read_log(%s, '%d microseconds', %s, %s, ARRAY[%s], '{%s}')",
 		l.schema, literal(follower.Name), follower.MaxLag.Microseconds(), literal(follower.Position), literal(follower.Heard),
-		strings.Join(tables, ", "), strings.Join(ids, ",")))
+		strings.Join(tables, ", "), strings.Join(ids, ","))).Scan(&position, &pulse, &logged)
 	if err != nil {
 		return "", err
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var kind, value string
-		if err := rows.Scan(&kind, &value); err != nil {
-			return "", err
+	if position == follower.Position {
+		l.idle.Store(&idleRead{follower, pulse})
+	}
+	if logged == nil {
+		changes.Everything = true
+		return position, nil
+	}
+	return position, l.decode(logged, changes)
+}
+
+// decode adds the values of each watch's lists to changes.
+func (l *schemaLog) decode(logged []byte, changes *cache.Changes) error {
+	var listsByWatch [][][]*string
+	if err := json.Unmarshal(logged, &listsByWatch); err != nil {
+		return err
+	}
+	for i, lists := range listsByWatch {
+		values := &changes.Keys
+		if l.watches[i].isTag {
+			values = &changes.Tags
 		}
-		switch kind {
-		case "position":
-			position = value
-		case "pulse":
-			pulse = value
-		case "everything":
-			changes.Everything = true
-		}
-		for i, w := range l.watches {
-			if kind == ids[i] && w.isTag {
-				changes.Tags = append(changes.Tags, value)
-			} else if kind == ids[i] {
-				changes.Keys = append(changes.Keys, value)
+		for _, value := range slices.Concat(lists...) {
+			if value != nil {
+				*values = append(*values, *value)
 			}
 		}
 	}
-	if position == follower.Position {
-		l.idle.Store(&idleRead{follower, pulse}) // An error below makes the feed forget this log.
-	}
-	return position, rows.Err()
+	return nil
 }
 
 // beginner is a pool or a connection.

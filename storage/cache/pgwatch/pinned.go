@@ -47,10 +47,7 @@ func onPinned(ctx context.Context, db *sql.DB, read readFunc) (cache.Changes, er
 		return cache.Changes{}, ctx.Err()
 	}
 	done := make(chan readResult, 1)
-	go func() {
-		defer p.endTurn()
-		done <- p.run(read)
-	}()
+	go p.run(read, done)
 	select {
 	case result := <-done:
 		return result.changes, result.err
@@ -59,38 +56,35 @@ func onPinned(ctx context.Context, db *sql.DB, read readFunc) (cache.Changes, er
 	}
 }
 
-// run keeps its own time, because lib/pq ignores a context while the server is frozen.
-func (p *pin) run(read readFunc) readResult {
-	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
-	defer cancel()
+// run ends the turn when read returns or its time is up, whichever is first. It
+// keeps its own time, because lib/pq ignores a context while the server is frozen.
+func (p *pin) run(read readFunc, done chan<- readResult) {
 	conn := p.conn
 	p.conn = nil
-	done := make(chan readResult)
-	go func() {
-		var result readResult
-		if conn == nil {
-			conn, result.err = p.db.Conn(ctx)
-		}
-		if result.err == nil {
-			result.changes, result.err = read(ctx, conn)
-		}
-		select {
-		case done <- result:
-		case <-ctx.Done():
-			giveBack(conn)
-		}
-	}()
-	select {
-	case result := <-done:
-		// The pool's only connection is never kept, or no load could run.
-		if result.err == nil && p.db.Stats().MaxOpenConnections != 1 {
-			p.conn = conn
-		} else {
-			giveBack(conn)
-		}
-		return result
-	case <-ctx.Done():
-		return readResult{err: fmt.Errorf("no answer from Postgres in %v: %w", readTimeout, ctx.Err())}
+	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
+	defer cancel()
+	stopTimeout := context.AfterFunc(ctx, func() {
+		p.endTurn()
+		done <- readResult{err: fmt.Errorf("no answer from Postgres in %v: %w", readTimeout, ctx.Err())}
+	})
+
+	var result readResult
+	if conn == nil {
+		conn, result.err = p.db.Conn(ctx)
+	}
+	if result.err == nil {
+		result.changes, result.err = read(ctx, conn)
+	}
+	inTime := stopTimeout()
+	// The pool's only connection is never kept, or no load could run.
+	if inTime && result.err == nil && p.db.Stats().MaxOpenConnections != 1 {
+		p.conn = conn
+	} else {
+		giveBack(conn)
+	}
+	if inTime {
+		p.endTurn()
+		done <- result
 	}
 }
 

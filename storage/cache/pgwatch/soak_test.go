@@ -3,6 +3,8 @@
 package pgwatch_test
 
 import (
+	"errors"
+	"fmt"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -11,27 +13,36 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/testbed"
+	"github.com/stampede/stampede/storage/cache/internal/writelog"
 	"github.com/stampede/stampede/storage/cache/pgwatch"
 )
 
 func TestSoakSingleRowUpdatesKeepTheirSpeed(t *testing.T) {
+	byExpression := pgwatch.Table{Name: "products", KeyExpr: "'product:' || id"}
 	for _, clients := range []int{1, 4} {
-		stock, diskless := shareKept(t, clients, "on"), shareKept(t, clients, "off")
-		t.Logf("with %d clients, updates keep %.0f%% of their speed, and %.0f%% with synchronous_commit off", clients, 100*stock, 100*diskless)
-		if stock < 0.8 {
-			t.Error("the target is 80%")
-		}
+		t.Run(fmt.Sprint(clients, " clients"), func(t *testing.T) {
+			t.Run("by column", func(t *testing.T) {
+				if shareKept(t, products, clients, "on") < 0.8 {
+					t.Error("the target is 80%")
+				}
+			})
+			t.Run("by expression", func(t *testing.T) { shareKept(t, byExpression, clients, "on") })
+			t.Run("without waiting for the disk", func(t *testing.T) { shareKept(t, products, clients, "off") })
+		})
 	}
 }
 
 // shareKept follows a table and leaves it in turns, so that the machine's drift
-// hits both alike. It returns the median round's ratio of their speeds.
-func shareKept(t *testing.T, clients int, synchronousCommit string) float64 {
-	const rounds = 11
+// hits both alike. It logs and returns the median round's ratio of their speeds.
+func shareKept(t *testing.T, table pgwatch.Table, clients int, synchronousCommit string) float64 {
+	const rounds = 25
 	url := testbed.Postgres(t) + "&options=-csynchronous_commit%3D" + synchronousCommit
 	r := &rig{t: t, url: url, db: testbed.SQL(t, url)}
 	r.exec(`CREATE TABLE products (id bigint PRIMARY KEY, price bigint NOT NULL DEFAULT 0); INSERT INTO products SELECT generate_series(1, 100000)`)
 	r.exec(`VACUUM ANALYZE products`)
+	// A second table keeps the log from one round to the next, so that writers pay for sweeping it.
+	r.exec(`CREATE TABLE others (id bigint)`)
+	testbed.Must(t, pgwatch.Install(t.Context(), r.db, pgwatch.Table{Name: "others", Key: "id"}))
 	pgbench := func() float64 {
 		output, err := exec.CommandContext(t.Context(), testbed.PostgresProgram(t, "pgbench"), "-n", "-c"+strconv.Itoa(clients), "-j2", "-T2", "-ftestdata/update.sql", url).CombinedOutput()
 		found := regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(output)
@@ -43,18 +54,20 @@ func shareKept(t *testing.T, clients int, synchronousCommit string) float64 {
 		return tps
 	}
 	pgbench() // to warm up
-	var shares []float64
+	var speeds, shares []float64
 	for range rounds {
 		plain := pgbench()
-		testbed.Must(t, pgwatch.Install(t.Context(), r.db, products))
-		stop := r.fleet("shop", r.db, products).poll()
+		testbed.Must(t, pgwatch.Install(t.Context(), r.db, table))
+		stop := r.fleet("shop", r.db, table).poll()
 		followed := pgbench()
 		testbed.Must(t, stop())
-		testbed.Must(t, pgwatch.Uninstall(t.Context(), r.db, products))
-		t.Logf("%.0f updates a second, and %.0f when followed", plain, followed)
-		shares = append(shares, followed/plain)
+		testbed.Must(t, pgwatch.Uninstall(t.Context(), r.db, table))
+		speeds, shares = append(speeds, plain), append(shares, followed/plain)
 	}
+	slices.Sort(speeds)
 	slices.Sort(shares)
+	t.Logf("%.0f updates a second keep %.1f%% of their speed; the middle half of the rounds, %.0f to %.0f%%",
+		speeds[rounds/2], 100*shares[rounds/2], 100*shares[rounds/4], 100*shares[rounds*3/4])
 	return shares[rounds/2]
 }
 
@@ -63,15 +76,20 @@ func (r *rig) poll() (stop func() error) {
 	result := make(chan error)
 	go func() {
 		var failure error
-		for {
+		for next := time.Now(); ; {
 			select {
 			case result <- failure:
 				return
-			case <-time.After(20 * time.Millisecond):
-				if _, err := r.read(); err != nil {
-					failure = err
-				}
+			case <-time.After(time.Until(next)):
 			}
+			began := time.Now()
+			r.follower.Heard = r.follower.Position
+			changes, err := r.feed.Read(r.t.Context(), r.follower)
+			if changes.Everything {
+				err = errors.New("the follower lost its place")
+			}
+			r.follower.Position, failure = changes.Position, errors.Join(failure, err)
+			next = began.Add(writelog.Progress{Batch: len(changes.Keys)}.PollEvery())
 		}
 	}()
 	return func() error { return <-result }

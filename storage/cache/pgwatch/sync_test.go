@@ -79,7 +79,7 @@ func TestSyncWaitsOutASilentFleetAndThenForgetsIt(t *testing.T) {
 	}
 	const fleets = `SELECT count(*) FROM pgwatch_fleets`
 	testbed.Eventually(t, "the silent fleet is forgotten", func() bool {
-		r.after(`SELECT nextval('pgwatch_roll')`, "")
+		r.after(`SELECT pgwatch_call_roll()`, "")
 		return r.number(fleets) == 1
 	})
 	if silent.wantChanges(""); r.number(fleets) != 2 {

@@ -71,7 +71,7 @@ func (t Table) check() error {
 	return nil
 }
 
-// id names the watch's function, its triggers and its rows in the log. Each
+// id names the watch's functions, its triggers and its rows in the log. Each
 // schema has its own, so the id is the same with and without the schema's name.
 func (w watch) id() string {
 	name := w.table[strings.Index(w.table, ".")+1:]

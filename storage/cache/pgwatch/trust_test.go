@@ -36,7 +36,7 @@ func TestDamageStopsTheFollowerAndNoWriter(t *testing.T) {
 		`DROP TABLE pgwatch_changes`: "pgwatch_changes",
 		`DROP TABLE pgwatch_fleets`:  "does not exist",
 		`ALTER TABLE products RENAME TO old; CREATE TABLE products AS TABLE old`:                                  "missing or disabled",
-		`ALTER SCHEMA public RENAME TO moved; CREATE SCHEMA public; ALTER TABLE moved.products SET SCHEMA public`: "pgwatch_read",
+		`ALTER SCHEMA public RENAME TO moved; CREATE SCHEMA public; ALTER TABLE moved.products SET SCHEMA public`: "pgwatch_read_log",
 	} {
 		t.Run(damage, func(t *testing.T) {
 			r := newRig(t, productsSQL, products)
@@ -62,6 +62,29 @@ func TestAnExpressionThatFailsInvalidatesEverything(t *testing.T) {
 	r.after(`INSERT INTO products VALUES (0)`, everything)
 	r.after(`INSERT INTO products VALUES (50)`, "2")
 	r.after(`ALTER TABLE products RENAME id TO sku; DELETE FROM products WHERE sku = 1`, everything)
+}
+
+// A session that wrote before the migration has plans that name the former column.
+func TestAKeyColumnThatIsSwappedForAnotherIsStillFollowed(t *testing.T) {
+	onBothKinds(t, func(t *testing.T, r *rig) {
+		bySKU := pgwatch.Table{Name: "products", Key: "sku"}
+		r.exec(`ALTER TABLE products ADD sku int, ADD wider_sku bigint; UPDATE products SET sku = 100 + id, wider_sku = 100 + id`)
+		testbed.Must(t, pgwatch.Install(t.Context(), r.db, bySKU))
+		r = r.fleet("by sku", r.db, bySKU)
+		writer, err := r.db.Conn(t.Context())
+		testbed.Must(t, err)
+		defer writer.Close()
+		write := func() {
+			t.Helper()
+			_, err := writer.ExecContext(t.Context(), repeat(10, `UPDATE products SET price = i WHERE id = 1`))
+			testbed.Must(t, err)
+		}
+		write()
+		r.wantChanges("101")
+		r.exec(`ALTER TABLE products DROP sku; ALTER TABLE products RENAME wider_sku TO sku`)
+		write()
+		r.wantChanges("101")
+	})
 }
 
 func TestAnUnusablePositionGivesEverything(t *testing.T) {

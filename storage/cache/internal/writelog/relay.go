@@ -18,6 +18,15 @@ type Progress struct {
 	Head Position
 	// Millis is a time by the log's clock that had passed before the feed was read.
 	Millis int64
+	// Batch is how many keys and tags the last read reported. It is not recorded.
+	Batch int
+}
+
+// PollEvery is the time from the start of that read to the start of the next. It
+// grows from 20 to 40 ms with the batch, because an origin that is this busy with
+// writes is slowed less by a few large reads than by many small ones.
+func (p Progress) PollEvery() time.Duration {
+	return 20*time.Millisecond + time.Duration(min(p.Batch, 200))*100*time.Microsecond
 }
 
 // Relay records done, unless it is the zero value, and returns the progress from
@@ -33,7 +42,8 @@ func (l *Log) Relay(ctx context.Context, done Progress, term time.Duration) (nex
 		return next, false, err
 	}
 	reply := texts(call.Reply)
-	return Progress{reply[2], Position{parseEpoch(reply[0]), parseNumber(reply[3])}, call.Server.Millis}, reply[1] != "", nil
+	head := Position{parseEpoch(reply[0]), parseNumber(reply[3])}
+	return Progress{FeedPosition: reply[2], Head: head, Millis: call.Server.Millis}, reply[1] != "", nil
 }
 
 // FeedLag is how far the relay was behind at the last renewal.

@@ -1,4 +1,6 @@
-IF w.followed IS NULL THEN
+IF current_setting('server_version_num')::integer < 140000 THEN
+	RAISE 'following a table needs Postgres 14 or later';
+ELSIF w.followed IS NULL THEN
 	RAISE 'there is no table %', quote_ident(w.name);
 ELSIF w.relkind NOT IN ('r', 'p') THEN
 	RAISE '% is not a table: follow the tables that it reads', w.followed;
@@ -7,8 +9,8 @@ END IF;
 -- Everything is made in the table's schema, and the functions keep this path.
 PERFORM set_config('search_path', w.home || ', pg_temp', true);
 IF to_regclass('pgwatch_changes') IS NOT NULL AND to_regclass('pgwatch_fleets') IS NOT NULL
-	AND to_regproc('pgwatch_read') IS NOT NULL AND to_regproc('pgwatch_state') IS NOT NULL
-	AND EXISTS (SELECT FROM pg_proc WHERE oid = to_regproc(w.id) AND strpos(prosrc, quote_literal(w.home || '.pgwatch_slots')) > 0)
+	AND to_regproc('pgwatch_read_log') IS NOT NULL AND to_regproc('pgwatch_state') IS NOT NULL
+	AND EXISTS (SELECT FROM pg_proc WHERE oid = to_regproc(w.id || '_update') AND strpos(prosrc, quote_literal(w.home || '.pgwatch_changes')) > 0)
 THEN
 	CONTINUE WHEN pgwatch_state(w.followed, w.id) IS NOT NULL;
 END IF;

@@ -3,11 +3,12 @@ DECLARE
 	own_path    text := current_setting('search_path');
 	own_timeout text := current_setting('lock_timeout');
 	w           record;
+	op          record;
 {{- if .Install}}
 	member      regclass;
 	by_row      boolean;
-	source      text[];
-	op          record;
+	source      text;
+	settings    text;
 {{- end}}
 BEGIN
 	PERFORM pg_advisory_xact_lock(hashtext('pgwatch'));

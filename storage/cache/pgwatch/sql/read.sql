@@ -9,7 +9,7 @@ EXCEPTION WHEN invalid_text_representation THEN
 END $$;
 
 -- The pulse stays the same while no transaction ends and nobody calls the roll.
--- It costs a fraction of pgwatch_read, which would have nothing new to say.
+-- It costs a fraction of pgwatch_read_log, which would have nothing new to say.
 CREATE OR REPLACE FUNCTION pgwatch_pulse() RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
@@ -17,32 +17,30 @@ BEGIN
 		pg_sequence_last_value('pgwatch_roll'));
 END $$;
 
--- pgwatch_read returns a row for each changed value, under its watch's name, or
--- the row 'everything'. The row 'position' says where the next call goes on,
--- and the row 'pulse' is from before anything was read.
-CREATE OR REPLACE FUNCTION pgwatch_read(fleet text, lag interval, since text, heard_up_to text, tables regclass[], watches text[])
-RETURNS TABLE (kind text, value text)
+-- pgwatch_read_log returns where the next call goes on, the pulse from before
+-- anything was read, and the changes. Those are an array with an element for each
+-- watch, which holds its lists from the log, or NULL if everything has changed.
+CREATE OR REPLACE FUNCTION pgwatch_read_log(fleet text, lag interval, since text, heard_up_to text, tables regclass[], watches text[],
+	OUT place text, OUT pulse text, OUT changes json)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-	caller     name := coalesce(nullif(current_setting('role'), 'none'), session_user);
-	pulse      text := pgwatch_pulse();
-	epoch      text;
-	state      text := '';
-	part       text;
-	earlier    pg_snapshot;
-	latest     pg_snapshot;
-	everything boolean;
-	kinds      text[];
-	changes    text[];
+	caller  name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+	epoch   text;
+	state   text := '';
+	part    text;
+	earlier pg_snapshot;
+	latest  pg_snapshot;
 BEGIN
+	pulse := pgwatch_pulse();
+
 	-- 1. The epoch names this server's run and this log's contents. After a
 	-- restart, a failover or a restore, transaction ids may mean something else.
 	LOOP
-		SELECT string_agg(concat(tableoid, changed), '' ORDER BY xid) INTO epoch FROM pgwatch_changes WHERE slot = -1;
+		SELECT string_agg(concat(tableoid, changed), '' ORDER BY changed) INTO epoch FROM pgwatch_changes WHERE xid = '0';
 		EXIT WHEN epoch IS NOT NULL;
 		-- Prepared transactions outlive a crash, but their rows in the log do not.
-		INSERT INTO pgwatch_changes (slot, watch, changed, lost) VALUES (-1, 'epoch', ARRAY[gen_random_uuid()::text], ARRAY(
+		INSERT INTO pgwatch_changes (xid, watch, changed, lost) VALUES ('0', 'epoch', ARRAY[gen_random_uuid()::text], ARRAY(
 			SELECT running FROM pg_snapshot_xip(pg_current_snapshot()) running
 			WHERE running::xid IN (SELECT transaction FROM pg_prepared_xacts)));
 	END LOOP;
@@ -50,21 +48,22 @@ BEGIN
 	earlier := pgwatch_snapshot(since, epoch || '/');
 
 	-- 2. One statement takes the snapshot and reads the rows, or a sweep could
-	-- come in between.
+	-- come in between. A row with no list, or too many values, means everything.
 	WITH ended AS (
-		SELECT watch, changed, lost FROM pgwatch_changes
-		WHERE xid >= pg_snapshot_xmax(earlier) AND xid < pg_snapshot_xmax(pg_current_snapshot())
-		UNION ALL
-		SELECT watch, changed, lost FROM pgwatch_changes WHERE xid = ANY (ARRAY(
-			SELECT running FROM pg_snapshot_xip(earlier) running WHERE pg_visible_in_snapshot(running, pg_current_snapshot())))
-	), listed AS (
-		SELECT watch, unnest(changed) AS change FROM ended WHERE watch = ANY (watches) LIMIT 50001
-	)
-	SELECT pg_current_snapshot(), array_agg(watch), array_agg(change),
-		earlier IS NULL OR pg_snapshot_xmax(earlier) > pg_snapshot_xmax(pg_current_snapshot()) OR count(*) > 50000
-		OR EXISTS (SELECT FROM ended WHERE watch = ANY (watches) AND changed IS NULL)
-		OR EXISTS (SELECT FROM ended, unnest(lost) swept WHERE watch = 'swept' AND NOT pg_visible_in_snapshot(swept, earlier))
-	INTO latest, kinds, changes, everything FROM listed;
+		SELECT * FROM (
+			SELECT watch, changed, lost FROM pgwatch_changes
+			WHERE xid >= pg_snapshot_xmax(earlier) AND xid < pg_snapshot_xmax(pg_current_snapshot())
+			UNION ALL
+			SELECT watch, changed, lost FROM pgwatch_changes WHERE xid = ANY (ARRAY(
+				SELECT running FROM pg_snapshot_xip(earlier) running WHERE pg_visible_in_snapshot(running, pg_current_snapshot())))
+		) logged
+		-- A sweep matters only if it took rows that had not been read.
+		WHERE watch = ANY (watches) OR pg_snapshot_xmax(earlier) <= ANY (lost) OR lost && ARRAY(SELECT pg_snapshot_xip(earlier))
+		LIMIT 50001)
+	SELECT pg_current_snapshot(), CASE
+		WHEN pg_snapshot_xmax(earlier) <= pg_snapshot_xmax(pg_current_snapshot()) AND count(changed) = count(*) AND coalesce(sum(cardinality(changed)), 0) <= 50000
+		THEN to_json(ARRAY(SELECT (SELECT json_agg(changed) FROM ended WHERE watch = wanted) FROM unnest(watches) wanted)) END
+	INTO latest, changes FROM ended;
 
 	-- 3. Those rows are the whole truth only if the state has not changed.
 	FOR i IN 1..cardinality(tables) LOOP
@@ -90,8 +89,10 @@ BEGIN
 		state := state || part || ';';
 	END LOOP;
 	state := to_hex(hashtextextended(state || (
-		SELECT count(*) FROM pgwatch_changes, unnest(lost) prepared WHERE slot = -1 AND pg_visible_in_snapshot(prepared, latest)), 0));
-	everything := everything OR split_part(since, '/', 2) <> state;
+		SELECT count(*) FROM pgwatch_changes, unnest(lost) prepared WHERE xid = '0' AND pg_visible_in_snapshot(prepared, latest)), 0));
+	IF split_part(since, '/', 2) <> state THEN
+		changes := NULL;
+	END IF;
 
 	-- 4. A caller that does not know what was heard leaves a roll call to one that does.
 	IF NOT EXISTS (SELECT FROM pgwatch_fleets WHERE name = fleet AND max_lag >= lag AND silent_since IS NULL
@@ -99,12 +100,7 @@ BEGIN
 	THEN
 		PERFORM pgwatch_answer(fleet, lag, pgwatch_snapshot(heard_up_to, epoch || '/' || state || '/'));
 	END IF;
-	RETURN QUERY VALUES ('position', concat_ws('/', epoch, state, latest)), ('pulse', pulse);
-	IF everything THEN
-		RETURN QUERY VALUES ('everything', '');
-	ELSE
-		RETURN QUERY SELECT DISTINCT * FROM unnest(kinds, changes);
-	END IF;
+	place := concat_ws('/', epoch, state, latest);
 END $$;
 
-GRANT EXECUTE ON FUNCTION pgwatch_read, pgwatch_pulse, pgwatch_sync, pgwatch_state, pgwatch_family, pgwatch_needs_row_trigger TO PUBLIC;
+GRANT EXECUTE ON FUNCTION pgwatch_read_log, pgwatch_pulse, pgwatch_sync, pgwatch_state, pgwatch_family, pgwatch_needs_row_trigger TO PUBLIC;

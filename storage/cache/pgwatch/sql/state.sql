@@ -23,11 +23,11 @@ CREATE OR REPLACE FUNCTION pgwatch_state(followed regclass, watch text) RETURNS 
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 BEGIN
 	RETURN (
-		SELECT CASE WHEN bool_and(t.by_row IS TRUE OR t.enabled = 3 AND NOT pgwatch_needs_row_trigger(member))
+		SELECT CASE WHEN bool_and(t.enabled = 3 AND (t.by_row OR NOT pgwatch_needs_row_trigger(member)))
 			THEN string_agg(concat_ws(' ', member, (SELECT relfilenode FROM pg_class WHERE oid = member), t.versions), ' ' ORDER BY member) END
 		FROM pgwatch_family(followed) member, LATERAL (
-			SELECT count(*) AS enabled, bool_or(tgtype & 1 = 1) AS by_row, string_agg(xmin::text, ' ' ORDER BY oid) AS versions
-			FROM pg_trigger WHERE tgrelid = member AND tgfoid = to_regproc(watch) AND tgenabled = 'A') t);
+			SELECT count(*) AS enabled, bool_and(tgtype & 1 = 1) AS by_row, string_agg(xmin::text, ' ' ORDER BY oid) AS versions
+			FROM pg_trigger WHERE tgrelid = member AND starts_with(tgname, watch) AND tgfoid = to_regproc(quote_ident(tgname)) AND tgenabled = 'A') t);
 END $$;
 
 -- A trigger that is merely enabled, as CREATE TRIGGER and ENABLE TRIGGER leave
@@ -38,7 +38,7 @@ DECLARE
 	t record;
 BEGIN
 	FOR t IN SELECT tgrelid::regclass AS member, tgname FROM pg_trigger
-		WHERE tgrelid IN (SELECT pgwatch_family(followed)) AND tgfoid = to_regproc(watch) AND tgenabled = 'O'
+		WHERE tgrelid IN (SELECT pgwatch_family(followed)) AND starts_with(tgname, watch) AND tgenabled = 'O'
 	LOOP
 		EXECUTE format('LOCK %s IN SHARE ROW EXCLUSIVE MODE NOWAIT', t.member);
 		EXECUTE format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER %I', t.member, t.tgname);

@@ -1,5 +1,5 @@
--- Fleets write here only when the roll is called, which is when a number is
--- drawn from pgwatch_roll. So following costs no writes while nobody waits.
+-- Fleets write here only when the roll is called, which is when the number in
+-- pgwatch_roll goes up. So following costs no writes while nobody waits.
 IF to_regclass('pgwatch_fleets') IS NULL THEN
 	CREATE TABLE pgwatch_fleets (
 		name         text     PRIMARY KEY,
@@ -11,13 +11,20 @@ IF to_regclass('pgwatch_fleets') IS NULL THEN
 	CREATE SEQUENCE pgwatch_roll OWNED BY pgwatch_fleets.answered;
 END IF;
 
+-- nextval would change what the caller's lastval() returns. Calls that overlap
+-- may repeat a number here. That is harmless, since a caller that waits keeps calling.
+CREATE OR REPLACE FUNCTION pgwatch_call_roll() RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$
+	SELECT setval('pgwatch_roll', last_value + 1) FROM pgwatch_roll
+$$;
+
 CREATE OR REPLACE FUNCTION pgwatch_answer(fleet text, lag interval, snapshot pg_snapshot) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
 	roll bigint := (SELECT last_value FROM pgwatch_roll);
 BEGIN
 	IF NOT EXISTS (SELECT FROM pgwatch_fleets WHERE name = fleet) THEN
-		roll := nextval('pgwatch_roll');
+		roll := pgwatch_call_roll();
 	END IF;
 	-- The relay waits for no disk, and if it freezes it does not keep these locks.
 	PERFORM set_config('synchronous_commit', 'off', true), set_config('idle_in_transaction_session_timeout', '1s', true);
@@ -44,13 +51,13 @@ BEGIN
 	IF EXISTS (SELECT FROM pgwatch_changes WHERE xid = pg_current_xact_id_if_assigned()) THEN
 		RAISE 'commit before you call pgwatch_sync: no cache can hear of changes that are not committed';
 	END IF;
-	roll := nextval('pgwatch_roll');
+	roll := pgwatch_call_roll();
 	WHILE EXISTS (
 		SELECT FROM pgwatch_fleets WHERE clock_timestamp() < began + max_lag AND (
 			answered >= roll AND pg_snapshot_xmax(heard) >= pg_snapshot_xmax(wanted)
 			AND NOT EXISTS (SELECT FROM pg_snapshot_xip(heard) running WHERE pg_visible_in_snapshot(running, wanted))
 		) IS NOT TRUE)
 	LOOP
-		PERFORM pg_sleep(0.005), nextval('pgwatch_roll');
+		PERFORM pg_sleep(0.005), pgwatch_call_roll();
 	END LOOP;
 END $$;
