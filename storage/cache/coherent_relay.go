@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/stampede/stampede/storage/cache/internal/batch"
 	"github.com/stampede/stampede/storage/cache/internal/clock"
 	"github.com/stampede/stampede/storage/cache/internal/loads"
@@ -31,11 +29,11 @@ type relay[V any] struct {
 	started chan struct{}
 	// catchUps lets the callers of Sync, and the writers, share reads of the feed.
 	catchUps      batch.Queue[*error]
-	lateRefreshes *semaphore.Weighted
+	lateRefreshes *loads.Limit
 }
 
 func startRelay[V any](c *coherent[V]) *relay[V] {
-	r := &relay[V]{coherent: c, started: make(chan struct{}), lateRefreshes: semaphore.NewWeighted(maxLateRefreshes)}
+	r := &relay[V]{coherent: c, started: make(chan struct{}), lateRefreshes: loads.NewLimit(maxLateRefreshes, c.MaxLag)}
 	r.catchUps.Send = r.sendCatchUp
 	c.tasks.Start(context.Background(), r.run)
 	c.tasks.Start(context.Background(), r.watchStart)
@@ -212,15 +210,13 @@ func (r *relay[V]) awaitStart(ctx context.Context) {
 // queueWhileLate waits for a turn to refresh a value. When the feed is late every
 // value expires at once, and the likely cause is a database that is overloaded already.
 func (r *relay[V]) queueWhileLate(ctx context.Context) (done func(), err error) {
-	if !r.lateRefreshes.TryAcquire(1) {
+	if !r.lateRefreshes.TryAcquire() {
 		loads.Pass(ctx)
-		ctx, cancel := context.WithTimeout(ctx, r.MaxLag)
-		defer cancel()
-		if r.lateRefreshes.Acquire(ctx, 1) != nil {
+		if !r.lateRefreshes.Acquire(ctx) {
 			return nil, fmt.Errorf("%w: the feed of commits is late, and values wait to be checked", ErrOverloaded)
 		}
 	}
-	return func() { r.lateRefreshes.Release(1) }, nil
+	return r.lateRefreshes.Release, nil
 }
 
 func (r *relay[V]) check(ctx context.Context) error { return r.catchUp(ctx) }

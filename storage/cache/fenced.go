@@ -1,11 +1,10 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/stampede/stampede/storage/cache/internal/clock"
 	"github.com/stampede/stampede/storage/cache/internal/fence"
@@ -28,7 +27,7 @@ type fenced[V any] struct {
 	*core[V]
 	fence   *fence.Fence
 	watches *flight.Group[fence.Mail] // by lease and key, so that readers here share the polling
-	writers *semaphore.Weighted
+	writers *loads.Limit              // A write keeps its turn until it releases its hold.
 	// announce makes every local memory forget the keys.
 	announce func(ctx context.Context, keys []string) error
 	// committed runs after a commit, while its keys are still held.
@@ -39,25 +38,28 @@ type fenced[V any] struct {
 // its hold, and many more on a single key would keep Redis busy with nothing else.
 const maxWriters = 1000
 
+var errTooManyWriters = fmt.Errorf("%w: %d writes are under way, so this one was not begun", ErrOverloaded, maxWriters)
+
 func newFenced[V any](c *core[V]) *fenced[V] {
 	overlap := c.ReadLease/2 + c.ReadLease/20 // The second part allows for drift.
 	return &fenced[V]{
 		core:      c,
 		fence:     &fence.Fence{Link: c.link, Prefix: c.prefix, Build: c.build, Overlap: overlap},
 		watches:   flight.NewGroup[fence.Mail](c.tasks),
-		writers:   semaphore.NewWeighted(maxWriters),
+		writers:   loads.NewLimit(maxWriters, c.Timeout/2),
 		announce:  func(_ context.Context, keys []string) error { c.local.forgetEach(keys); return nil },
 		committed: func(context.Context) {},
 	}
 }
 
 func (f *fenced[V]) update(ctx context.Context, keys []string, commit commitFunc) error {
-	if err := f.awaitTurn(ctx); err != nil {
-		return err
+	if !f.writers.Acquire(ctx) {
+		return cmp.Or(ctx.Err(), errTooManyWriters)
 	}
+	ctx = context.WithoutCancel(ctx)
 	w := &heldWrite[V]{fenced: f, keys: keys, hold: f.fence.NewHold(keys)}
 	if err := w.secure(ctx); err != nil {
-		f.writers.Release(1) // It has no hold to renew.
+		f.writers.Release() // It has no hold to renew.
 		return w.commitUnheld(ctx, commit, err)
 	}
 	w.keepSecured(ctx)
@@ -71,16 +73,6 @@ func (f *fenced[V]) update(ctx context.Context, keys []string, commit commitFunc
 		return releaseErr
 	}
 	return err
-}
-
-// awaitTurn makes this write one of the writers, until it releases its hold.
-func (f *fenced[V]) awaitTurn(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, f.Timeout/2)
-	defer cancel()
-	if f.writers.Acquire(ctx, 1) != nil {
-		return fmt.Errorf("%w: %d writes are under way, so this one was not begun", ErrOverloaded, maxWriters)
-	}
-	return nil
 }
 
 // invalidate is for a commit that has already happened.

@@ -80,7 +80,7 @@ func (w *heldWrite[V]) keepSecured(ctx context.Context) {
 func (w *heldWrite[V]) release(ctx context.Context, commitErr error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	defer w.writers.Release(1)
+	defer w.writers.Release()
 	w.released = true
 	w.renewal.Stop()
 	return w.confirm(ctx, w.keys, func(ctx context.Context) error {

@@ -26,6 +26,7 @@ type queuer[V any] interface {
 }
 
 // updater runs commits itself. Otherwise a write commits and then invalidates.
+// Once it has begun a write, it must not let the end of ctx cut that short.
 type updater interface {
 	update(ctx context.Context, keys []string, commit commitFunc) error
 }

@@ -74,6 +74,11 @@ func TestAWriteBehindAThousandOthersIsRefusedBeforeItCommits(t *testing.T) {
 		}
 		synctest.Wait()
 		testbed.Equal(t, "one more is refused", errors.Is(write(), cache.ErrOverloaded), true)
+		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		_, err := a.Put(impatient, "k", 1)
+		wantError(t, err, context.DeadlineExceeded)
+		testbed.Equal(t, "it counts as overloaded", errors.Is(err, cache.ErrOverloaded), false)
 		writers.Go(write) // This one gets its turn.
 		synctest.Wait()
 		testbed.Equal(t, "commits", commits.Load(), 1000)

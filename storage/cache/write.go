@@ -68,7 +68,6 @@ func (c *Cache[V]) admit(ctx context.Context, supported bool, field string, mayC
 }
 
 func (c *Cache[V]) update(ctx context.Context, keys []string, commit commitFunc) error {
-	ctx = context.WithoutCancel(ctx)
 	if s, ok := c.strategy.(updater); ok {
 		return s.update(ctx, keys, commit)
 	}
@@ -80,7 +79,7 @@ func (c *Cache[V]) update(ctx context.Context, keys []string, commit commitFunc)
 // The pointer that write is given holds that too, once the commit has succeeded.
 func (c *core[V]) save(ctx context.Context, key string, value V, write func(context.Context, commitFunc, *V) error) (none V, err error) {
 	var saved V
-	err = write(context.WithoutCancel(ctx), func(ctx context.Context) (err error) {
+	err = write(ctx, func(ctx context.Context) (err error) {
 		saved, err = c.Source.Save(ctx, key, value)
 		return err
 	}, &saved)
@@ -101,7 +100,7 @@ func (c *core[V]) commit(ctx context.Context, write commitFunc, late func(error)
 // A failed commit is followed by invalidate, because one whose answer was lost
 // looks the same as one that never happened.
 func (c *core[V]) commitThen(ctx context.Context, keys []string, commit commitFunc, onSuccess, invalidate func(context.Context) error) error {
-	_, err := c.commit(ctx, commit, func(error) { c.warn("a late write was not invalidated", c.confirm(ctx, keys, invalidate)) })
+	_, err := c.commit(context.WithoutCancel(ctx), commit, func(error) { c.warn("a late write was not invalidated", c.confirm(ctx, keys, invalidate)) })
 	if err != nil {
 		c.warn("a failed write was not invalidated", c.confirm(ctx, keys, invalidate))
 		return err

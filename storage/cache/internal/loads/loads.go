@@ -6,6 +6,7 @@ package loads
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,9 +58,9 @@ func Call[T any](reader context.Context, o *Origin, keys []string, query func(co
 	return tasks.Guarded(reader, o.Timeout, func(ctx context.Context) (none T, err error) {
 		l := &load{Context: ctx, origin: o, keys: keys}
 		if o.Limit != nil {
-			if err := o.Limit.acquire(ctx); err != nil {
+			if !o.Limit.Acquire(ctx) {
 				o.Shed.Add(1)
-				return none, err
+				return none, fmt.Errorf("%w: shed by the limit of %d loads", ErrOverloaded, o.Limit.size)
 			}
 			l.hasTurn = true
 			defer l.finish()
@@ -128,6 +129,6 @@ func (l *load) finish() {
 func (l *load) giveUpTurn() {
 	if l.hasTurn {
 		l.hasTurn = false
-		l.origin.Limit.semaphore.Release(1)
+		l.origin.Limit.Release()
 	}
 }

@@ -65,7 +65,7 @@ func TestACycleIsFoundAcrossCachesAndLeavesNoTrace(t *testing.T) {
 	testbed.Equal(t, "it is a cycle", errors.Is(err, ErrCycle), true)
 	testbed.Equal(t, "loads of the second cache", caches[1].Calls.Load(), 1)
 	testbed.Equal(t, "waits left", len(waits.wants)+len(waits.loaders), 0)
-	testbed.Must(t, limit.acquire(t.Context()))
+	testbed.Equal(t, "a turn is free", limit.TryAcquire(), true)
 }
 
 // readPage has each key ask for its load after a delay, or pass if that is negative.
