@@ -56,7 +56,8 @@ var outsideWrites = Experiment{
 	},
 
 	judge: func(r *results) finding.Finding {
-		ttl, wrong := r.value("ttl"), bars("How long the old price was served", "ms")
+		ttl := r.value("ttl")
+		wrong := bars(sprintf("How long the old price was served, with a TTL of %.0f ms", 1000*ttl), "ms")
 		for _, name := range outsideArms() {
 			wrong.Bars = append(wrong.Bars, bar(name, math.Round(1000*r.value(name))))
 		}

@@ -1,5 +1,5 @@
 // Package pgwatch tells a cache what was committed in Postgres, whoever wrote
-// it. It needs Postgres 13 or later, any database/sql driver, and no superuser.
+// it. It needs Postgres 14 or later, any database/sql driver, and no superuser.
 //
 //	products := pgwatch.Table{Name: "products", Key: "id"}
 //	err := pgwatch.Install(ctx, db, products)
