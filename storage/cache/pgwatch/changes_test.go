@@ -1,6 +1,7 @@
 package pgwatch_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -39,7 +40,8 @@ func TestEveryKindOfWriteIsHeard(t *testing.T) {
 		testbed.Must(t, tx.Commit())
 		r.wantChanges("60 61")
 
-		r.after(`ANALYZE products; CREATE INDEX ON products (price)`, "")
+		r.after(`ANALYZE products; CREATE INDEX ON products (price); GRANT SELECT ON products TO PUBLIC`, "")
+		r.after(`ALTER TABLE products ADD on_sale boolean DEFAULT true`, everything)
 		r.after(`BEGIN; TRUNCATE products; ROLLBACK`, "")
 		r.after(`ALTER TABLE products ALTER price TYPE numeric USING price * 100`, everything)
 		r.after(`TRUNCATE products`, everything)
@@ -125,6 +127,26 @@ func TestTablesInSeveralSchemas(t *testing.T) {
 	r.after(`INSERT INTO other.products VALUES (1); DELETE FROM products WHERE id = 2`, "2 #1")
 }
 
+func TestAnImportInOneSchemaHidesNoWriteInAnother(t *testing.T) {
+	inOther := pgwatch.Table{Name: "other.products", Key: "id"}
+	r := newRig(t, partitionedSQL+`; CREATE SCHEMA other; SET LOCAL search_path = other; `+partitionedSQL, products, inOther)
+	r.fleet("other", r.db, inOther).after(`INSERT INTO products SELECT generate_series(11, 6000); DELETE FROM other.products WHERE id = 7`, "7")
+}
+
+// New queries no longer see such a partition, long before it is detached in full.
+func TestAPartitionThatIsBeingDetached(t *testing.T) {
+	r := newRig(t, partitionedSQL, products)
+	reader := r.begin(`SELECT FROM products`)
+	detached := make(chan error)
+	go func() {
+		_, err := r.db.ExecContext(t.Context(), `ALTER TABLE products DETACH PARTITION low CONCURRENTLY`)
+		detached <- err
+	}()
+	testbed.Eventually(t, "the partition's rows are gone", func() bool { return r.number(`SELECT count(*) FROM products`) == 5 })
+	r.wantChanges(everything)
+	testbed.Must(t, errors.Join(reader.Commit(), <-detached))
+}
+
 func TestPartitions(t *testing.T) {
 	r := newRig(t, partitionedSQL, products)
 	r.after(`UPDATE low SET price = 1 WHERE id = 2`, "2")
@@ -135,9 +157,10 @@ func TestPartitions(t *testing.T) {
 	r.after(`UPDATE low SET price = 2`, "")
 	r.after(`ALTER TABLE products ATTACH PARTITION low FOR VALUES FROM (0) TO (6)`, everything)
 	r.after(`DROP TABLE later`, everything)
-	r.after(`ALTER TABLE products ADD note text`, "")
+	r.after(`ALTER TABLE products ADD note text`, everything)
 	r.after(`UPDATE products SET note = 'n' WHERE id = 2`, "2")
-	r.after(`ALTER TABLE products DROP note; UPDATE products SET price = 3 WHERE id = 2`, "2")
+	r.after(`ALTER TABLE products DROP note`, everything)
+	r.after(`UPDATE products SET price = 3 WHERE id = 2`, "2")
 
 	high := pgwatch.Table{Name: "high", Key: "id"}
 	testbed.Must(t, pgwatch.Install(t.Context(), r.db, high))
@@ -204,6 +227,11 @@ func TestKeysDoNotDependOnTheWritersSettings(t *testing.T) {
 	r := newRig(t, `CREATE TABLE days (day date, at timestamptz)`, pgwatch.Table{Name: "days", Key: "day", Tag: "at"})
 	r.after(`BEGIN; SET LOCAL DateStyle = German; SET LOCAL TimeZone = 'Asia/Tokyo'; SET LOCAL search_path = '';
 		INSERT INTO public.days VALUES ('2020-01-31', '2020-01-31 12:00Z'); COMMIT`, "2020-01-31 #2020-01-31 12:00:00+00")
+}
+
+func TestAnExpressionKeepsItsBackslashes(t *testing.T) {
+	r := newRig(t, `CREATE TABLE pages (title text)`, pgwatch.Table{Name: "pages", KeyExpr: `regexp_replace(title, '\s+', '-')`})
+	r.after(`SET LOCAL standard_conforming_strings = off; INSERT INTO pages VALUES ('a b')`, "a-b")
 }
 
 func TestNamesAndValuesStayText(t *testing.T) {

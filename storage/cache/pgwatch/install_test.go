@@ -176,7 +176,8 @@ func TestNothingOnAWritersSearchPathStandsInForTheTriggersNames(t *testing.T) {
 			r.after(amongDecoys+`INSERT INTO public.products VALUES (100)`, "100")
 			r.after(amongDecoys+`UPDATE public.products SET id = 101 WHERE id = 100::bigint`, "100 101")
 			r.after(amongDecoys+`INSERT INTO public.products SELECT generate_series(1000, 7000)`, everything)
-			r.after(amongDecoys+`ALTER TABLE public.products RENAME id TO sku; INSERT INTO public.products VALUES (99)`, everything)
+			r.after(amongDecoys+`ALTER TABLE public.products RENAME id TO sku; INSERT INTO public.products VALUES (99);
+				ALTER TABLE public.products RENAME sku TO id`, everything)
 		})
 	}
 }

@@ -1,6 +1,8 @@
 package pgwatch_test
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -128,6 +130,24 @@ func TestASweepNeverHoldsUpOrFailsAWriter(t *testing.T) {
 	testbed.Must(t, old.Commit())
 	testbed.Equal(t, "rows left for the old change", r.logged("1"), 0)
 	r.wantChanges(everything)
+}
+
+func TestSerializableWritersSweepInTurns(t *testing.T) {
+	t.Parallel()
+	r := rigAt(t, testbed.Postgres(t)+"&default_transaction_isolation=serializable", productsSQL, products)
+	const owed = `SELECT last_value FROM pgwatch_sweeps_owed`
+	first, second := r.begin(`INSERT INTO products VALUES (11)`), r.begin(`INSERT INTO products VALUES (12)`)
+	r.sweepAtEveryWrite()
+	// Each would now sweep a page that holds the other's new row.
+	for i, tx := range []*sql.Tx{first, second} {
+		_, err := tx.ExecContext(t.Context(), `INSERT INTO products VALUES ($1)`, 13+i)
+		testbed.Must(t, errors.Join(err, tx.Commit()))
+	}
+	testbed.Equal(t, "sweeps left to the next writer", r.number(owed), 1)
+
+	r.exec(`SELECT setval('pgwatch_last_sweeper', 1e15::bigint)`) // as in a dump of a busier server
+	r.after(`INSERT INTO products VALUES (15)`, "11 12 13 14 15")
+	testbed.Equal(t, "sweeps left after its turn", r.number(owed), 0)
 }
 
 func TestSerializableWritersDoNotConflictOverTheLog(t *testing.T) {

@@ -82,9 +82,31 @@ func TestAKeyColumnThatIsSwappedForAnotherIsStillFollowed(t *testing.T) {
 		write()
 		r.wantChanges("101")
 		r.exec(`ALTER TABLE products DROP sku; ALTER TABLE products RENAME wider_sku TO sku`)
+		r.wantChanges(everything)
 		write()
 		r.wantChanges("101")
 	})
+}
+
+func TestAKeyColumnThatNoLongerFitsItsTriggerIsNoticed(t *testing.T) {
+	days := pgwatch.Table{Name: "day", Key: "day"}
+	r := newRig(t, `CREATE TABLE day (day text)`, days)
+	r.exec(`ALTER TABLE day RENAME day TO date`) // The old name now stands for the whole row.
+	r.wantError("its column has changed")
+	r.after(`ALTER TABLE day RENAME date TO day`, everything)
+
+	r.exec(`ALTER TABLE day ALTER day TYPE date USING day::date`)
+	r.wantError("its column has changed")
+	testbed.Must(t, pgwatch.Install(t.Context(), r.db, days))
+	r.wantChanges(everything)
+	r.after(`SET LOCAL DateStyle = German; INSERT INTO day VALUES ('2024-03-01')`, "2024-03-01")
+}
+
+func TestAWriteDuringAMigrationThatIsUndoneIsNoticed(t *testing.T) {
+	r := newRig(t, productsSQL+`; CREATE TABLE parted (LIKE products) PARTITION BY RANGE (id); CREATE TABLE parent (LIKE products)`, products)
+	r.after(`ALTER SCHEMA public RENAME TO moved; UPDATE moved.products SET price = 1; ALTER SCHEMA moved RENAME TO public`, everything)
+	r.after(`ALTER TABLE parted ATTACH PARTITION products DEFAULT; UPDATE parted SET price = 2; ALTER TABLE parted DETACH PARTITION products`, everything)
+	r.after(`ALTER TABLE products INHERIT parent; UPDATE parent SET price = 3; ALTER TABLE products NO INHERIT parent`, everything)
 }
 
 func TestAnUnusablePositionGivesEverything(t *testing.T) {

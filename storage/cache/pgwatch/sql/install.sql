@@ -8,7 +8,7 @@ END IF;
 
 -- Everything is made in the table's schema, and the functions keep this path.
 PERFORM set_config('search_path', w.home || ', pg_temp', true);
-IF to_regclass('pgwatch_changes') IS NOT NULL AND to_regclass('pgwatch_fleets') IS NOT NULL
+IF to_regclass('pgwatch_last_sweeper') IS NOT NULL AND to_regclass('pgwatch_fleets') IS NOT NULL
 	AND to_regproc('pgwatch_read_log') IS NOT NULL AND to_regproc('pgwatch_state') IS NOT NULL
 	AND EXISTS (SELECT FROM pg_proc WHERE oid = to_regproc(w.id || '_update') AND strpos(prosrc, quote_literal(w.home || '.pgwatch_changes')) > 0)
 THEN

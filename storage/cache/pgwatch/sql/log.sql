@@ -1,7 +1,7 @@
 -- The log. It is unlogged, which makes it cheap to write and keeps it out of
 -- publications. A crash or a failover empties it, and followers notice that.
--- For the same reason, a log with other columns can simply be replaced.
-IF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass('pgwatch_changes') AND attname = 'written') THEN
+-- For the same reason, a log that lacks a part can simply be replaced.
+IF to_regclass('pgwatch_last_sweeper') IS NULL THEN
 	IF to_regclass('pgwatch_changes') IS NOT NULL THEN
 		DROP TABLE pgwatch_changes;
 	END IF;
@@ -13,22 +13,29 @@ IF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass('pgwatch_ch
 		lost    xid8[]  -- transactions whose rows are no longer here
 	) WITH (vacuum_truncate = false);
 	CREATE INDEX ON pgwatch_changes (xid);
+	CREATE SEQUENCE pgwatch_last_sweeper OWNED BY pgwatch_changes.xid;
+	CREATE SEQUENCE pgwatch_sweeps_owed MINVALUE 0 OWNED BY pgwatch_changes.xid;
 END IF;
 
 {{template "sweep.sql"}}
--- pgwatch_log logs a list, or every row if the list is NULL or too long.
+-- pgwatch_log sweeps, and then logs a list, or every row if the list is NULL or too long.
 CREATE OR REPLACE FUNCTION pgwatch_log(watch text, listed text[]) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
 	IF cardinality(listed) <= 50000 THEN
 		listed := ARRAY(SELECT DISTINCT unnest(listed) COLLATE "C");
 	END IF;
-	PERFORM pgwatch_sweep_pages();
+	IF current_setting('transaction_isolation') IN ('serializable', 'repeatable read') THEN
+		PERFORM pgwatch_sweep_in_turn();
+	ELSE
+		PERFORM pgwatch_sweep_pages();
+	END IF;
 	INSERT INTO pgwatch_changes (watch, changed) VALUES (watch, CASE WHEN cardinality(listed) <= 5000 THEN listed END);
 END $$;
 
 -- pgwatch_is_routine says whether a trigger may log a list as it is, which saves
--- it the call of pgwatch_log. It says no by lot, once for every 16 kB of lists.
+-- it the call of pgwatch_log. About once for every 16 kB of lists it says no at
+-- random, so that the writer sweeps.
 CREATE OR REPLACE FUNCTION pgwatch_is_routine(listed text[]) RETURNS boolean
 RETURN array_length(listed, 1) <= 5000 AND pg_column_size(listed) <= pgwatch_random() % 16384;
 
@@ -37,7 +44,7 @@ RETURN array_length(listed, 1) <= 5000 AND pg_column_size(listed) <= pgwatch_ran
 CREATE OR REPLACE FUNCTION pgwatch_too_many_rows(watch text) RETURNS boolean
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
-	counter text := 'pgwatch.' || watch;
+	counter text := concat('pgwatch.', watch, '_', 'pgwatch_changes'::regclass::oid); -- Other schemas have watches of this name.
 	fired   integer := coalesce(nullif(current_setting(counter, true), ''), '0')::integer + 1;
 BEGIN
 	IF fired <= 5001 THEN

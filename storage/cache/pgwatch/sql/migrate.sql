@@ -5,10 +5,12 @@ DECLARE
 	w           record;
 	op          record;
 {{- if .Install}}
-	member      regclass;
-	by_row      boolean;
-	source      text;
-	settings    text;
+
+	member        regclass;
+	by_row        boolean;
+	source        text;
+	simple_column text;
+	settings      text;
 {{- end}}
 BEGIN
 	PERFORM pg_advisory_xact_lock(hashtext('pgwatch'));

@@ -84,7 +84,7 @@ BEGIN
 			part := pgwatch_state(tables[i], watches[i]);
 		END IF;
 		IF part IS NULL THEN
-			RAISE 'a trigger on % is missing or disabled, so changes may go unseen: run Install', tables[i];
+			RAISE 'a trigger on % is missing or disabled, or its column has changed, so writes may go unseen: run Install', tables[i];
 		END IF;
 		state := state || part || ';';
 	END LOOP;
@@ -103,4 +103,4 @@ BEGIN
 	place := concat_ws('/', epoch, state, latest);
 END $$;
 
-GRANT EXECUTE ON FUNCTION pgwatch_read_log, pgwatch_pulse, pgwatch_sync, pgwatch_state, pgwatch_family, pgwatch_needs_row_trigger TO PUBLIC;
+GRANT EXECUTE ON FUNCTION pgwatch_read_log, pgwatch_pulse, pgwatch_sync, pgwatch_state, pgwatch_family, pgwatch_needs_row_trigger, pgwatch_is_simple TO PUBLIC;

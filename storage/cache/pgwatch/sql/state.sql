@@ -15,19 +15,31 @@ BEGIN
 		OR EXISTS (SELECT FROM pg_catalog.pg_subscription_rel WHERE srrelid = member);
 END $$;
 
--- pgwatch_state is NULL if a write to the table could go unlogged. Otherwise it
--- is a text that changes with whatever can alter rows past the triggers.
--- TRUNCATE and a rewrite give a table a new file, partitions come and go in its
--- family, and a trigger that was off for a moment has a new xmin.
+-- The values of a simple type give the same text under any settings.
+CREATE OR REPLACE FUNCTION pgwatch_is_simple(column_type oid) RETURNS boolean
+RETURN column_type = ANY ('{int2,int4,int8,text,varchar,uuid}'::regtype[]::oid[]);
+
+-- pgwatch_state is NULL if a write to the table could go unlogged, or be logged
+-- wrongly. Otherwise it is a text that changes with whatever can alter rows past
+-- the triggers. A catalogue row has a new xmin after a change, even one that was undone.
 CREATE OR REPLACE FUNCTION pgwatch_state(followed regclass, watch text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 BEGIN
 	RETURN (
-		SELECT CASE WHEN bool_and(t.enabled = 3 AND (t.by_row OR NOT pgwatch_needs_row_trigger(member)))
-			THEN string_agg(concat_ws(' ', member, (SELECT relfilenode FROM pg_class WHERE oid = member), t.versions), ' ' ORDER BY member) END
+		SELECT CASE WHEN bool_and(t.usable = 3 AND (t.by_row OR NOT pgwatch_needs_row_trigger(member))) THEN concat_ws(' ',
+			-- While the schema has another name, the triggers cannot find the log.
+			(SELECT n.xmin FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = followed),
+			-- The columns change with a migration, and when the table gains or loses a parent.
+			ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = followed AND attnum > 0 ORDER BY attnum),
+			-- TRUNCATE and a rewrite give a table a new file, and partitions come and go.
+			string_agg(concat_ws(' ', member, t.versions, (SELECT relfilenode FROM pg_class WHERE oid = member),
+				(SELECT count(*) FROM pg_inherits WHERE inhrelid = member AND inhdetachpending)), ' ' ORDER BY member)) END
 		FROM pgwatch_family(followed) member, LATERAL (
-			SELECT count(*) AS enabled, bool_and(tgtype & 1 = 1) AS by_row, string_agg(xmin::text, ' ' ORDER BY oid) AS versions
-			FROM pg_trigger WHERE tgrelid = member AND starts_with(tgname, watch) AND tgfoid = to_regproc(quote_ident(tgname)) AND tgenabled = 'A') t);
+			SELECT count(*) AS usable, bool_and(tgtype & 1 = 1) AS by_row, string_agg(xmin::text, ' ' ORDER BY oid) AS versions
+			FROM pg_trigger WHERE tgrelid = member AND starts_with(tgname, watch) AND tgfoid = to_regproc(quote_ident(tgname)) AND tgenabled = 'A'
+			-- A trigger that counts on a column of a simple type has its name as an argument.
+			AND (tgnargs = 0 OR rtrim(tgargs, E'\\000') IN (
+				SELECT convert_to(attname, getdatabaseencoding()) FROM pg_attribute WHERE attrelid = followed AND pgwatch_is_simple(atttypid)))) t);
 END $$;
 
 -- A trigger that is merely enabled, as CREATE TRIGGER and ENABLE TRIGGER leave

@@ -19,8 +19,7 @@ DECLARE
 	first_row  tid := format('(%s,0)', first_page);
 	end_row    tid := format('(%s,0)', first_page + 16);
 BEGIN
-	-- In a small log every sweep would meet other writers' new rows, and under
-	-- SERIALIZABLE that counts as a conflict. Long lists are stored outside the pages.
+	-- A small log is left alone. Few pages do not prove it small, since long lists are stored apart.
 	IF pages < 512 AND pg_table_size('pgwatch_changes') < pg_size_bytes('4 MB') THEN
 		RETURN;
 	END IF;
@@ -31,6 +30,36 @@ BEGIN
 			FOR UPDATE SKIP LOCKED))
 		RETURNING xid)
 	INSERT INTO pgwatch_changes (watch, lost) SELECT 'swept', array_agg(DISTINCT xid) FROM swept HAVING count(*) > 0;
-EXCEPTION WHEN serialization_failure THEN
-	-- Somebody else has swept these rows since the writer's snapshot was taken.
+END $$;
+
+-- pgwatch_overlaps says whether a transaction has run at the same time as this one.
+CREATE OR REPLACE FUNCTION pgwatch_overlaps(other xid8) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+	RETURN other <> pg_current_xact_id() AND NOT pg_visible_in_snapshot(other, pg_current_snapshot()) AND pg_xact_status(other) IS NOT NULL;
+EXCEPTION WHEN invalid_parameter_value THEN
+	RETURN false; -- The id lies in the future, so it was restored from another server.
+END $$;
+
+-- Under SERIALIZABLE, two sweeps that come across each other's rows would fail one
+-- of the writers. So writers that keep one snapshot take turns that never overlap.
+-- One that has no turn leaves its sweep to the next. Sequences hold these two
+-- numbers, because reading or setting one conflicts with nobody.
+CREATE OR REPLACE FUNCTION pgwatch_sweep_in_turn() RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+	due bigint := coalesce(pg_sequence_last_value('pgwatch_sweeps_owed'), 0) + 1;
+BEGIN
+	IF NOT pg_try_advisory_xact_lock(hashtext('pgwatch'), hashoid('pgwatch_changes'::regclass))
+		OR pgwatch_overlaps(pg_sequence_last_value('pgwatch_last_sweeper')::text::xid8)
+	THEN
+		PERFORM setval('pgwatch_sweeps_owed', least(due, 64));
+		RETURN;
+	END IF;
+	PERFORM setval('pgwatch_last_sweeper', pg_current_xact_id()::text::bigint), setval('pgwatch_sweeps_owed', 0);
+	BEGIN
+		PERFORM pgwatch_sweep_pages() FROM generate_series(1, due);
+	EXCEPTION WHEN serialization_failure THEN
+		-- Somebody else has swept these rows since the writer's snapshot was taken.
+	END;
 END $$;

@@ -14,9 +14,10 @@ source := CASE WHEN by_row THEN '(SELECT %s.* WHERE %L::pg_catalog.regclass IS N
 -- An expression must mean the same, and a date or a number give the same text,
 -- whatever the writer's settings. Switching settings slows every write, though,
 -- and a column of a simple type needs none.
-settings := CASE WHEN NOT EXISTS (SELECT FROM pg_attribute
-	WHERE attrelid = w.followed AND '"' || attname || '"' = w.expression AND atttypid = ANY ('{int2,int4,int8,text,varchar,uuid}'::regtype[]))
-THEN 'SET search_path FROM CURRENT SET DateStyle = ISO SET TimeZone = UTC SET IntervalStyle = postgres SET bytea_output = hex SET extra_float_digits = 1' END;
+simple_column := (SELECT quote_literal(attname) FROM pg_attribute
+	WHERE attrelid = w.followed AND '"' || attname || '"' = w.expression AND pgwatch_is_simple(atttypid));
+settings := CASE WHEN simple_column IS NULL THEN 'SET search_path FROM CURRENT SET standard_conforming_strings = on '
+	|| 'SET DateStyle = ISO SET TimeZone = UTC SET IntervalStyle = postgres SET bytea_output = hex SET extra_float_digits = 1' END;
 
 -- Each kind of write has a function of its own, because every step in it slows the writers.
 FOR op IN
@@ -33,7 +34,7 @@ LOOP
 DECLARE
 	listed pg_catalog.text[]; -- NULL stands for every row
 BEGIN
-	-- This block leaves the writing to the next, so it takes no transaction id of its own.
+	-- The INSERT stays outside this block, or each call would use up a subtransaction id.
 	BEGIN
 		%5$s
 		-- Naming the log costs nothing, and makes this fail once the log is gone.
@@ -50,7 +51,7 @@ BEGIN
 	ELSIF listed IS NULL OR pg_catalog.array_length(listed, 1) IS NOT NULL THEN
 		PERFORM %3$s.pgwatch_log('%1$s', listed);
 	END IF;
-	RETURN NEW; -- Postgres ignores the result, and NULL would be one more expression to run.
+	RETURN NEW; -- The result is ignored, and NEW is cheaper to return than NULL.
 END $body$, w.id, op.changed_values, w.home, w.home || '.pgwatch_changes',
 		CASE WHEN by_row THEN format('IF %s.pgwatch_too_many_rows(%L) THEN RETURN NEW; END IF;', w.home, w.id) END));
 	EXECUTE format('REVOKE ALL ON FUNCTION %1$I FROM PUBLIC; GRANT EXECUTE ON FUNCTION %1$I TO %2$s', op.name, w.relowner::regrole);
@@ -59,8 +60,8 @@ END $body$, w.id, op.changed_values, w.home, w.home || '.pgwatch_changes',
 	FOR member IN SELECT oid FROM pg_class
 		WHERE oid IN (SELECT pgwatch_family(w.followed)) AND (oid = w.followed OR NOT relispartition)
 	LOOP
-		EXECUTE format('CREATE TRIGGER %1$I AFTER %2$s ON %3$s %4$s EXECUTE FUNCTION %1$I()', op.name, op.event, member,
-			CASE WHEN by_row THEN 'FOR EACH ROW' ELSE 'REFERENCING ' || op.transition_tables || ' FOR EACH STATEMENT' END);
+		EXECUTE format('CREATE TRIGGER %1$I AFTER %2$s ON %3$s %4$s EXECUTE FUNCTION %1$I(%5$s)', op.name, op.event, member,
+			CASE WHEN by_row THEN 'FOR EACH ROW' ELSE 'REFERENCING ' || op.transition_tables || ' FOR EACH STATEMENT' END, simple_column);
 	END LOOP;
 END LOOP;
 PERFORM pgwatch_enable_always(w.followed, w.id);
