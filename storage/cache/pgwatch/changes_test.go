@@ -203,7 +203,7 @@ func TestNullsDoNotHideAKey(t *testing.T) {
 
 // Drivers such as PHP's ask lastval() for the id of the row that they have inserted.
 func TestAWritersSessionIsLeftAsItWas(t *testing.T) {
-	onBothKinds(t, func(t *testing.T, r *rig) {
+	onBothKinds(t, func(_ *testing.T, r *rig) {
 		r.exec(`CREATE SEQUENCE ids START 100; UPDATE pgwatch_fleets SET max_lag = '20 ms'`)
 		r.fillLog()
 		r.exec(`DO $$ DECLARE seeded float8; BEGIN
