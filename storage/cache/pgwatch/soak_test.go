@@ -17,26 +17,36 @@ import (
 	"github.com/stampede/stampede/storage/cache/pgwatch"
 )
 
+// writeLoad is one way of writing to a followed table.
+type writeLoad struct {
+	table             pgwatch.Table
+	synchronousCommit string
+	unread            bool // no follower reads the log
+	target            float64
+}
+
 func TestSoakSingleRowUpdatesKeepTheirSpeed(t *testing.T) {
-	byExpression := pgwatch.Table{Name: "products", KeyExpr: "'product:' || id"}
-	for _, clients := range []int{1, 4} {
-		t.Run(fmt.Sprint(clients, " clients"), func(t *testing.T) {
-			t.Run("by column", func(t *testing.T) {
-				if shareKept(t, products, clients, "on") < 0.8 {
-					t.Error("the target is 80%")
+	for name, load := range map[string]writeLoad{
+		"by column":                    {table: products, synchronousCommit: "on", target: 0.8},
+		"with no follower":             {table: products, synchronousCommit: "on", unread: true},
+		"by expression":                {table: pgwatch.Table{Name: "products", KeyExpr: "'product:' || id"}, synchronousCommit: "on"},
+		"without waiting for the disk": {table: products, synchronousCommit: "off"},
+	} {
+		for _, clients := range []int{1, 4} {
+			t.Run(fmt.Sprintf("%s, %d clients", name, clients), func(t *testing.T) {
+				if load.shareKept(t, clients) < load.target {
+					t.Errorf("the target is %.0f%%", 100*load.target)
 				}
 			})
-			t.Run("by expression", func(t *testing.T) { shareKept(t, byExpression, clients, "on") })
-			t.Run("without waiting for the disk", func(t *testing.T) { shareKept(t, products, clients, "off") })
-		})
+		}
 	}
 }
 
 // shareKept follows a table and leaves it in turns, so that the machine's drift
 // hits both alike. It logs and returns the median round's ratio of their speeds.
-func shareKept(t *testing.T, table pgwatch.Table, clients int, synchronousCommit string) float64 {
+func (load writeLoad) shareKept(t *testing.T, clients int) float64 {
 	const rounds = 25
-	url := testbed.Postgres(t) + "&options=-csynchronous_commit%3D" + synchronousCommit
+	url := testbed.Postgres(t) + "&options=-csynchronous_commit%3D" + load.synchronousCommit
 	r := &rig{t: t, url: url, db: testbed.SQL(t, url)}
 	r.exec(`CREATE TABLE products (id bigint PRIMARY KEY, price bigint NOT NULL DEFAULT 0); INSERT INTO products SELECT generate_series(1, 100000)`)
 	r.exec(`VACUUM ANALYZE products`)
@@ -57,11 +67,14 @@ func shareKept(t *testing.T, table pgwatch.Table, clients int, synchronousCommit
 	var speeds, shares []float64
 	for range rounds {
 		plain := pgbench()
-		testbed.Must(t, pgwatch.Install(t.Context(), r.db, table))
-		stop := r.fleet("shop", r.db, table).poll()
+		testbed.Must(t, pgwatch.Install(t.Context(), r.db, load.table))
+		stop := func() error { return nil }
+		if !load.unread {
+			stop = r.fleet("shop", r.db, load.table).poll()
+		}
 		followed := pgbench()
 		testbed.Must(t, stop())
-		testbed.Must(t, pgwatch.Uninstall(t.Context(), r.db, table))
+		testbed.Must(t, pgwatch.Uninstall(t.Context(), r.db, load.table))
 		speeds, shares = append(speeds, plain), append(shares, followed/plain)
 	}
 	slices.Sort(speeds)
