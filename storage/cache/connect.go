@@ -86,7 +86,7 @@ func (c Connection) Open() (redis.UniversalClient, error) {
 		if err != nil {
 			return nil, err
 		}
-		return bounded(redis.NewRing(c.ringOptions(o)), o.ReadTimeout), nil
+		return redis.NewRing(c.ringOptions(o)), nil
 	}
 	return nil, fmt.Errorf("unknown Redis mode %q: choose from standalone, cluster, sentinel, ring", c.Mode)
 }
@@ -139,6 +139,8 @@ func (c Connection) ringOptions(o *redis.ClusterOptions) *redis.RingOptions {
 		Addrs: shards, Username: o.Username, Password: o.Password, Dialer: c.dialer(o.TLSConfig, o.DialTimeout),
 		MaxRetries: o.MaxRetries, DialerRetries: o.DialerRetries, ContextTimeoutEnabled: o.ContextTimeoutEnabled,
 		DialTimeout: o.DialTimeout, ReadTimeout: o.ReadTimeout, PoolSize: o.PoolSize,
+		// The hook goes on each shard, because the caches send most commands straight to one.
+		NewClient: func(shard *redis.Options) *redis.Client { return bounded(redis.NewClient(shard), o.ReadTimeout) },
 		// Keys never move off a shard that is down: it would return with values
 		// whose deletes went elsewhere.
 		HeartbeatFn: func(context.Context, *redis.Client) bool { return true },
@@ -156,7 +158,7 @@ func (c Connection) dialer(secure *tls.Config, timeout time.Duration) func(ctx c
 }
 
 // bounded gives each command one deadline, over the pool, the dial and redirects.
-func bounded(client redis.UniversalClient, timeout time.Duration) redis.UniversalClient {
+func bounded[Client redis.UniversalClient](client Client, timeout time.Duration) Client {
 	if timeout > 0 {
 		client.AddHook(deadline(timeout))
 	}

@@ -129,7 +129,7 @@ func prepareWriteAcross(p promotion, r *rig, trips int64) (write func()) {
 	readerClient, moveReader := p.client(t)
 	writerClient, moveWriter := p.client(t)
 	var tripsLeft atomic.Int64
-	writerClient.AddHook(afterReply(func(commands ...redis.Cmder) {
+	addHook(writerClient, afterReply(func(commands ...redis.Cmder) {
 		if mentioning(r.config.Name, commands) > 0 && tripsLeft.Add(-1) == 0 {
 			moveWriter()
 		}

@@ -1,6 +1,8 @@
 package cache_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -43,9 +45,41 @@ func open(t testing.TB, connection cache.Connection, hooks ...redis.Hook) redis.
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	for _, hook := range hooks {
-		client.AddHook(hook)
+		addHook(client, hook)
+	}
+	if connection.Mode == cache.Ring {
+		client.AddHook(noPipelines{t})
 	}
 	return client
+}
+
+// addHook puts a Ring's hook on its shards, where it sees every command.
+func addHook(client redis.UniversalClient, hook redis.Hook) {
+	ring, isRing := client.(*redis.Ring)
+	if !isRing {
+		client.AddHook(hook)
+		return
+	}
+	for _, shard := range ring.GetShardClients() {
+		shard.AddHook(hook)
+	}
+}
+
+// noPipelines is a go-redis hook that fails a test which makes a pipeline on an open Ring.
+type noPipelines struct{ t testing.TB }
+
+func (noPipelines) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (noPipelines) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+
+func (n noPipelines) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, commands []redis.Cmder) error {
+		err := next(ctx, commands)
+		if err == nil || errors.Is(err, redis.Nil) {
+			n.t.Errorf("%s went in a Ring's own pipeline, which panics if the Ring closes", commands[0].Name())
+		}
+		return err
+	}
 }
 
 func dial(t testing.TB, server *redisserver.Server) redis.UniversalClient {

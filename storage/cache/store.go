@@ -44,7 +44,7 @@ func (s *store[V]) lookup(ctx context.Context, key string) (*entry[V], error) {
 func (s *store[V]) lookupAnyAge(ctx context.Context, key string) (*entry[V], error) {
 	redisKey := s.redisKey(key, rand.IntN(s.copies))
 	// In a pipeline the command passes by a client-side cache, which hears of writes late.
-	pipe := s.client.Pipeline()
+	pipe := link.ClientFor(s.client, redisKey).Pipeline()
 	reply := pipe.HGet(ctx, redisKey, s.build)
 	switch _, err := pipe.Exec(ctx); {
 	case redis.HasErrorPrefix(err, "WRONGTYPE"):
@@ -83,7 +83,8 @@ func (s *store[V]) set(ctx context.Context, key string, e *entry[V], ttl time.Du
 	var copies errgroup.Group
 	for n := range s.copies {
 		copies.Go(func() error {
-			redisKey, transaction := s.redisKey(key, n), s.client.TxPipeline()
+			redisKey := s.redisKey(key, n)
+			transaction := link.ClientFor(s.client, redisKey).TxPipeline()
 			if afterWrite {
 				transaction.Del(ctx, redisKey)
 			}
@@ -107,13 +108,13 @@ func (s *store[V]) set(ctx context.Context, key string, e *entry[V], ttl time.Du
 func (s *store[V]) invalidate(ctx context.Context, keys []string) error {
 	s.clearGutter(ctx, keys)
 	for some := range slices.Chunk(keys, max(maxPage/s.copies, 1)) {
-		pipe := s.client.Pipeline()
+		var redisKeys []string
 		for _, key := range some {
 			for n := range s.copies {
-				pipe.Del(ctx, s.redisKey(key, n))
+				redisKeys = append(redisKeys, s.redisKey(key, n))
 			}
 		}
-		if _, err := pipe.Exec(ctx); err != nil {
+		if err := link.Delete(ctx, s.client, redisKeys); err != nil {
 			return err
 		}
 	}
@@ -122,7 +123,8 @@ func (s *store[V]) invalidate(ctx context.Context, keys []string) error {
 
 // check stores a value for a moment, under a name that no key can have.
 func (s *store[V]) check(ctx context.Context) error {
-	transaction, name := s.client.TxPipeline(), s.prefix+"check"
+	name := s.prefix + "check"
+	transaction := link.ClientFor(s.client, name).TxPipeline()
 	transaction.HSet(ctx, name, s.build, "")
 	transaction.PExpire(ctx, name, time.Second)
 	transaction.HGet(ctx, name, s.build)

@@ -88,7 +88,7 @@ func (f *Fence) Look(ctx context.Context, key Key, unwanted []byte, leaseTTL tim
 // readWhole fetches a value that was too large to pass through Lua.
 func (f *Fence) readWhole(ctx context.Context, key Key, head []byte) (Found, error) {
 	// In a pipeline the command passes by any client-side cache.
-	pipe := f.Link.Client().Pipeline()
+	pipe := link.ClientFor(f.Link.Client(), key.value).Pipeline()
 	whole := pipe.HGet(ctx, key.value, f.Build+":whole")
 	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
 		return Found{}, err

@@ -45,12 +45,7 @@ type subscription struct {
 // Messenger returns the client through which to publish and subscribe on a
 // channel. The servers of a Cluster pass messages on, but those of a Ring do not.
 func (l *Link) Messenger(channel string) redis.UniversalClient {
-	if ring, ok := l.client.(*redis.Ring); ok {
-		if shard, err := ring.GetShardClientForKey(channel); err == nil {
-			return shard
-		}
-	}
-	return l.client
+	return ClientFor(l.client, channel)
 }
 
 // Listen passes messages to listener until stop is called. It does not wait for Redis.

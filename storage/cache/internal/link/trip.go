@@ -123,13 +123,14 @@ func (s *shard) execute(ctx context.Context, evals []*eval, withSource bool) {
 	for _, e := range evals {
 		e.cmd = e.command(ctx, trusted, history, withSource)
 	}
+	client := ClientFor(s.link.client, evals[0].calls[0].Keys[0])
 	if len(evals) == 1 {
-		if err := s.link.client.Process(ctx, SentOnce{evals[0].cmd}); err != nil {
+		if err := client.Process(ctx, SentOnce{evals[0].cmd}); err != nil {
 			evals[0].cmd.SetErr(err)
 		}
 		return
 	}
-	pipe := s.link.client.Pipeline()
+	pipe := client.Pipeline()
 	for _, e := range evals {
 		_ = pipe.Process(ctx, SentOnce{e.cmd}) // This only queues it.
 	}

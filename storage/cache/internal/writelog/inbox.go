@@ -82,7 +82,7 @@ func (l *Log) sendConfirmations(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		pipe := client.Pipeline()
+		pipe := link.ClientFor(client, l.channel(l.id)).Pipeline()
 		in.mu.Lock()
 		for writer, applied := range in.owed {
 			pipe.Publish(ctx, l.channel(writer), l.id+" "+formatEpoch(applied.Epoch)+" "+strconv.FormatInt(applied.Number, 10))

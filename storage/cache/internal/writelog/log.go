@@ -132,6 +132,9 @@ func Start(config Config) *Log {
 // Leave hands the read lease back, so that no writer waits for it. The tasks
 // must have stopped. If it fails, the lease runs out by itself.
 func (l *Log) Leave(ctx context.Context) {
+	// A renewal that is under way would take the lease again. This one waits for
+	// it, and sends nothing itself because the tasks have stopped.
+	_ = l.Renew(ctx)
 	l.setLeaseEnd(0)
 	l.config.Link.Client().HDel(ctx, l.stateKey, l.id)
 	l.inbox.close()
