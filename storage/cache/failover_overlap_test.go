@@ -11,8 +11,13 @@ import (
 )
 
 // promote makes a server look like one that has just taken over from another.
+// Its former master never answers. As its own replica the server could go on to
+// synchronise with itself, which erases every trace of the promotion.
 func promote(t *testing.T, server *redisserver.Server) {
-	host, port, _ := net.SplitHostPort(server.Addr)
+	formerMaster, err := net.Listen("tcp", "127.0.0.1:0")
+	testbed.Must(t, err)
+	defer formerMaster.Close()
+	host, port, _ := net.SplitHostPort(formerMaster.Addr().String())
 	admin := dial(t, server)
 	testbed.Must(t, admin.Do(t.Context(), "replicaof", host, port).Err())
 	testbed.Must(t, admin.Do(t.Context(), "replicaof", "no", "one").Err())
