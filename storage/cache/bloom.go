@@ -36,6 +36,7 @@ type Bloom struct {
 // same name share one filter, which has the capacity of whichever built it.
 // Close it after the caches that use it.
 func NewBloom(client redis.UniversalClient, name string, capacity uint, listKeys func(ctx context.Context) ([]string, error)) *Bloom {
+	client, _ = unwrap(client) // The filter lives on one server, so it can use any wrapper.
 	l := link.Open(client, writelog.DefaultLease)
 	return &Bloom{
 		filter: filter.New(l, name+":"+keyFormat+":", capacity), listKeys: listKeys,

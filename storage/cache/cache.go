@@ -31,6 +31,14 @@ func New[V any](name Strategy, config Config[V]) (*Cache[V], error) {
 	if err := config.check(row.profile); err != nil {
 		return nil, err
 	}
+	if row.profile.UsesRedis() {
+		if config.Redis, err = unwrap(config.Redis); err != nil {
+			return nil, err
+		}
+		if config.Gutter, err = unwrap(config.Gutter); err != nil {
+			return nil, err
+		}
+	}
 	c := &Cache[V]{core: newCore(row.profile, config.WithDefaults(name))}
 	c.core.dirty = newDirty(c.core.tasks, c.repair)
 	c.strategy = row.build(c.core)

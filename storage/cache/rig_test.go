@@ -78,6 +78,9 @@ func startAs[V any](r *rig, source cache.Source[V], codec cache.Codec[V]) (*cach
 func (r *rig) startOn(client redis.UniversalClient) *instance {
 	config := r.config
 	config.Redis = client
+	if r.servers != nil && r.servers.wrap != nil {
+		config.Redis = r.servers.wrap(client)
+	}
 	c, err := cache.New(r.Strategy, config)
 	testbed.Must(r.t, err)
 	// The context has ended by then, so nothing is drained: tests that care call Close.

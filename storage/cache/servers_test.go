@@ -22,6 +22,8 @@ type servers struct {
 	masters []*redisserver.Server // none if embedded
 	admin   redis.UniversalClient
 	each    []redis.UniversalClient // a client of each master
+	// wrap, if set, changes the client that each instance is given.
+	wrap func(redis.UniversalClient) redis.UniversalClient
 }
 
 // patient keeps a busy machine from looking like an outage.
