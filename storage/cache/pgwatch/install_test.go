@@ -72,6 +72,7 @@ func TestMistakesAreNamedAndLeaveNothing(t *testing.T) {
 		`no table "Products"`:       {Name: "Products", Key: "id"},
 		"cheap is not a table":      {Name: "cheap", Key: "id"},
 		`"id + 1" does not exist`:   {Name: "products", Key: "id + 1"},
+		"products.products does no": {Name: "products", Key: "products"},
 		`column "sku" does not exi`: {Name: "products", KeyExpr: "'p' || sku"},
 	} {
 		wantError(t, pgwatch.Install(t.Context(), r.db, products, table), complaint)

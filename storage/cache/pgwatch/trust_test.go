@@ -102,6 +102,32 @@ func TestAKeyColumnThatNoLongerFitsItsTriggerIsNoticed(t *testing.T) {
 	r.after(`SET LOCAL DateStyle = German; INSERT INTO day VALUES ('2024-03-01')`, "2024-03-01")
 }
 
+// In a trigger, each of these names can also stand for the whole row or for a variable.
+func TestAColumnThatIsGoneIsNotTakenForSomethingElse(t *testing.T) {
+	t.Parallel()
+	for _, column := range []string{"day", "listed", "found", "new", "old", "tg_name"} {
+		for kind, partitions := range map[string]string{
+			"plain": "", "partitioned": "PARTITION BY LIST (id); CREATE TABLE rest PARTITION OF day DEFAULT",
+		} {
+			t.Run(column+" "+kind, func(t *testing.T) {
+				r := newRig(t, `CREATE TABLE day (id int, `+column+` date) `+partitions,
+					pgwatch.Table{Name: "day", KeyExpr: `'on:' || ` + strings.ToUpper(column) + `::text`})
+				r.after(`INSERT INTO day VALUES (1, '2024-03-01')`, "on:2024-03-01")
+				r.after(`ALTER TABLE day RENAME `+column+` TO renamed`, everything)
+				r.after(`UPDATE day SET id = 2`, everything)
+				r.after(`ALTER TABLE day RENAME renamed TO `+column, everything)
+				r.after(`UPDATE day SET id = 3`, "on:2024-03-01")
+			})
+		}
+	}
+}
+
+func TestAColumnThatTheExpressionDoesNotUseMayGo(t *testing.T) {
+	r := newRig(t, `CREATE TABLE day (id int, listed bool)`, pgwatch.Table{Name: "day", KeyExpr: `'listed:' || (to_jsonb(day) ->> 'id')`})
+	r.after(`ALTER TABLE day DROP listed`, everything)
+	r.after(`INSERT INTO day VALUES (1)`, "listed:1")
+}
+
 func TestAWriteDuringAMigrationThatIsUndoneIsNoticed(t *testing.T) {
 	r := newRig(t, productsSQL+`; CREATE TABLE parted (LIKE products) PARTITION BY RANGE (id); CREATE TABLE parent (LIKE products)`, products)
 	r.after(`ALTER SCHEMA public RENAME TO moved; UPDATE moved.products SET price = 1; ALTER SCHEMA moved RENAME TO public`, everything)

@@ -17,6 +17,10 @@ END IF;
 
 -- A mistake in the expression is an error now, and not at the first write.
 EXECUTE format(E'SELECT (%s\n)::text FROM %s AS %I LIMIT 0', w.expression, w.followed, w.relname);
+IF w.expression = '"' || replace(w.relname, '"', '""') || '"' THEN
+	-- Without such a column, the table's own name would pass for the whole row.
+	EXECUTE format('SELECT %1$I.%1$I FROM %2$s AS %1$I LIMIT 0', w.relname, w.followed);
+END IF;
 
 {{template "log.sql"}}
 {{template "state.sql"}}

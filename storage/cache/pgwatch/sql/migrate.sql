@@ -11,6 +11,7 @@ DECLARE
 	source        text;
 	simple_column text;
 	settings      text;
+	decoys        text;
 {{- end}}
 BEGIN
 	PERFORM pg_advisory_xact_lock(hashtext('pgwatch'));

@@ -19,6 +19,12 @@ simple_column := (SELECT quote_literal(attname) FROM pg_attribute
 settings := CASE WHEN simple_column IS NULL THEN 'SET search_path FROM CURRENT SET standard_conforming_strings = on '
 	|| 'SET DateStyle = ISO SET TimeZone = UTC SET IntervalStyle = postgres SET bytea_output = hex SET extra_float_digits = 1' END;
 
+-- Once a column is gone, its name could pass for the whole row or for a variable such as FOUND.
+-- An outer query that has each name twice makes that an error. pgwatch_state checks a simple column.
+decoys := CASE WHEN simple_column IS NULL THEN (
+	SELECT format(' FROM (SELECT %1$s) pgwatch_once, (SELECT %1$s) pgwatch_twice', string_agg(format('NULL AS %I', attname), ', '))
+	FROM pg_attribute WHERE attrelid = w.followed AND attnum > 0 AND NOT attisdropped) END;
+
 -- Each kind of write has a function of its own, because every step in it slows the writers.
 FOR op IN
 	SELECT event, w.id || '_' || event AS name,
@@ -38,7 +44,7 @@ BEGIN
 	BEGIN
 		%5$s
 		-- Naming the log costs nothing, and makes this fail once the log is gone.
-		listed := CASE WHEN %4$L::pg_catalog.regclass IS NOT NULL THEN ARRAY(%2$s LIMIT 50001) END;
+		listed := CASE WHEN %4$L::pg_catalog.regclass IS NOT NULL THEN ARRAY(%2$s LIMIT 50001) END%6$s;
 	EXCEPTION WHEN OTHERS THEN
 		IF pg_catalog.to_regclass(%4$L) IS NULL THEN
 			RETURN NEW; -- The log was dropped by hand. That stops its followers, but no writer.
@@ -53,7 +59,7 @@ BEGIN
 	END IF;
 	RETURN NEW; -- The result is ignored, and NEW is cheaper to return than NULL.
 END $body$, w.id, op.changed_values, w.home, w.home || '.pgwatch_changes',
-		CASE WHEN by_row THEN format('IF %s.pgwatch_too_many_rows(%L) THEN RETURN NEW; END IF;', w.home, w.id) END));
+		CASE WHEN by_row THEN format('IF %s.pgwatch_too_many_rows(%L) THEN RETURN NEW; END IF;', w.home, w.id) END, decoys));
 	EXECUTE format('REVOKE ALL ON FUNCTION %1$I FROM PUBLIC; GRANT EXECUTE ON FUNCTION %1$I TO %2$s', op.name, w.relowner::regrole);
 
 	-- Postgres copies a row trigger to every partition, also to later ones, but not to a table that inherits.
