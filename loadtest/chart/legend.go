@@ -15,6 +15,7 @@ type swatch int
 const (
 	boxSwatch swatch = iota
 	lineSwatch
+	dashSwatch
 	hatchSwatch
 	dotSwatch
 )
@@ -52,6 +53,8 @@ func (f *Figure) key(k key, at point) {
 		f.fill(k.color, square.corners())
 	case lineSwatch:
 		f.add(solid, k.color, 2, []point{{at.x, at.y - 4}, {at.x + 12, at.y - 4}})
+	case dashSwatch:
+		f.add(dashed, k.color, 1.25, []point{{at.x, at.y - 4}, {at.x + 12, at.y - 4}})
 	case hatchSwatch:
 		f.hatch(square)
 	case dotSwatch:

@@ -76,7 +76,7 @@ func (s Sweep) draw(width int) *Figure {
 	f.tickLabels(p)
 	f.write(quietText.anchored(atMiddle), point{(p.left + p.right) / 2, f.height + 10}, s.Setting+" (log scale)")
 	f.height += quietText.lineHeight()
-	f.legend(append(keys, key{"best possible", lineSwatch, steel}), leftMargin)
+	f.legend(append(keys, key{"best possible", dashSwatch, steel}), leftMargin)
 	return f
 }
 
