@@ -13,6 +13,7 @@ import (
 	"github.com/stampede/stampede/storage/cache/internal/link"
 	"github.com/stampede/stampede/storage/cache/internal/tasks"
 	"github.com/stampede/stampede/storage/cache/internal/writelog"
+	"github.com/stampede/stampede/storage/cache/masters"
 )
 
 // Bloom is a Bloom filter of the origin's keys, kept in Redis and shared by a
@@ -36,7 +37,7 @@ type Bloom struct {
 // same name share one filter, which has the capacity of whichever built it.
 // Close it after the caches that use it.
 func NewBloom(client redis.UniversalClient, name string, capacity uint, listKeys func(ctx context.Context) ([]string, error)) *Bloom {
-	client, _ = unwrap(client) // The filter lives on one server, so it can use any wrapper.
+	client, _ = masters.Unwrap(client) // The filter lives on one server, so it can use any wrapper.
 	l := link.Open(client, writelog.DefaultLease)
 	return &Bloom{
 		filter: filter.New(l, name+":"+keyFormat+":", capacity), listKeys: listKeys,

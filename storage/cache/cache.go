@@ -9,6 +9,7 @@ import (
 	"github.com/stampede/stampede/storage/cache/internal/clock"
 	"github.com/stampede/stampede/storage/cache/internal/loads"
 	"github.com/stampede/stampede/storage/cache/internal/tally"
+	"github.com/stampede/stampede/storage/cache/masters"
 )
 
 // Cache is one strategy in front of one Source. It is safe for concurrent use.
@@ -32,10 +33,10 @@ func New[V any](name Strategy, config Config[V]) (*Cache[V], error) {
 		return nil, err
 	}
 	if row.profile.UsesRedis() {
-		if config.Redis, err = unwrap(config.Redis); err != nil {
+		if config.Redis, err = masters.Unwrap(config.Redis); err != nil {
 			return nil, err
 		}
-		if config.Gutter, err = unwrap(config.Gutter); err != nil {
+		if config.Gutter, err = masters.Unwrap(config.Gutter); err != nil {
 			return nil, err
 		}
 	}

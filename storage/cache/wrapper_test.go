@@ -1,6 +1,7 @@
 package cache_test
 
 import (
+	"context"
 	"fmt"
 	"sync/atomic"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stampede/stampede/internal/testbed"
 	"github.com/stampede/stampede/storage/cache"
+	"github.com/stampede/stampede/storage/cache/masters"
 )
 
 // appRedis is a client as an application might wrap it. Its map makes it no valid map key.
@@ -16,6 +18,12 @@ type appRedis struct {
 	redis.UniversalClient
 	_ map[string]string
 }
+
+// hidden keeps its client where reflection may not take it out.
+type (
+	hidden       struct{ ownInterface }
+	ownInterface interface{ redis.UniversalClient }
+)
 
 func TestAWrappedClientReachesEveryServer(t *testing.T) {
 	t.Parallel()
@@ -33,7 +41,6 @@ func TestAWrappedClientReachesEveryServer(t *testing.T) {
 // The Ring's hook fails the test if the cache or its gutter does not see that it is one.
 func TestEveryWayOfEmbeddingAClient(t *testing.T) {
 	t.Parallel()
-	type ownInterface = interface{ redis.UniversalClient }
 	type base struct{ *redis.Ring }
 	type nested struct {
 		spare *redis.Client
@@ -52,16 +59,52 @@ func TestEveryWayOfEmbeddingAClient(t *testing.T) {
 		a.want("k", 2)
 	}
 
-	type hidden struct{ ownInterface }
 	type twofold struct {
 		base
 		redis.UniversalClient
 	}
-	for _, wrapper := range []redis.UniversalClient{appRedis{}, hidden{client}, twofold{base{client}, client}} {
+	unopened := redis.NewClusterClient(&redis.ClusterOptions{})
+	defer unopened.Close()
+	batching, err := unopened.AutoPipeline()
+	testbed.Must(t, err)
+	for complaint, wrapper := range map[string]redis.UniversalClient{
+		"the client in a cache_test.appRedis is nil": appRedis{},
+		"each server behind a cache_test.hidden":     hidden{client},
+		"each server behind a cache_test.twofold":    twofold{base{client}, client},
+		"each server behind a *redis.AutoPipeliner":  batching,
+	} {
 		r := newRig(t, s, cache.Simple)
 		r.config.Redis = wrapper
 		_, err := cache.New(r.Strategy, r.config)
-		testbed.Contains(t, fmt.Sprint(err), fmt.Sprintf("cannot tell which servers a %T leads to", wrapper))
+		testbed.Contains(t, fmt.Sprint(err), complaint)
+	}
+
+	var visited atomic.Int64
+	testbed.Must(t, masters.Each(t.Context(), base{client}, func(context.Context, redis.UniversalClient) error {
+		visited.Add(1)
+		return nil
+	}))
+	testbed.Equal(t, "shards visited", int(visited.Load()), len(s.each))
+}
+
+func TestAnyClientOfOneServerIsAccepted(t *testing.T) {
+	t.Parallel()
+	s := standalone(t)
+	plain := redis.NewClient(&redis.Options{Addr: s.masters[0].Addr})
+	t.Cleanup(func() { plain.Close() })
+	batching, err := plain.AutoPipeline()
+	testbed.Must(t, err)
+	multi, err := redis.NewMultiDBClient(t.Context(), &redis.MultiDBOptions{
+		Clients: []redis.MultiDBClientConfig{{Options: &redis.Options{Addr: s.masters[0].Addr}}},
+	})
+	testbed.Must(t, err)
+	t.Cleanup(func() { multi.Close() })
+	for _, client := range []redis.UniversalClient{batching, multi, hidden{plain}} {
+		r := newRig(t, s, cache.Coherent)
+		a, b := r.startOn(client), r.start()
+		a.wantUntilCached("k", 1)
+		b.write("k", 2)
+		a.want("k", 2)
 	}
 }
 

@@ -11,6 +11,10 @@ import (
 
 // Each calls visit, perhaps concurrently, for every master behind client.
 func Each(ctx context.Context, client redis.UniversalClient, visit func(context.Context, redis.UniversalClient) error) error {
+	client, err := Unwrap(client)
+	if err != nil {
+		return err
+	}
 	one := func(ctx context.Context, server *redis.Client) error { return visit(ctx, server) }
 	switch servers := client.(type) {
 	case *redis.ClusterClient:
